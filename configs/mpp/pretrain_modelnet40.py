@@ -1,0 +1,7 @@
+# The paper's pretraining recipe, on ModelNet40's training split in place of ShapeNet.
+_base_ = [
+    "../_base_/models/point_mpp.py",
+    "../_base_/datasets/modelnet40.py",
+    "../_base_/schedules/pretrain_300e.py",
+    "../_base_/default_runtime.py",
+]

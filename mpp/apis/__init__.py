@@ -1,0 +1,1 @@
+"""What users call: finding configs, building models, and running training and tests."""

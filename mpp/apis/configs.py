@@ -1,0 +1,71 @@
+"""Finding a config by name or path, and changing it."""
+
+from collections.abc import Mapping
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+from mmengine.config import Config
+from mmengine.runner import Runner
+
+from mpp.errors import UserError, unknown
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# Inside the package when installed, and beside it in a checkout.
+CONFIG_ROOT = (
+    _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+)
+
+_TOP_LEVEL_KEYS = {
+    *signature(Runner).parameters,
+    *("device", "model_wrapper_cfg", "find_unused_parameters", "custom_imports", "compile"),
+}
+
+
+def config_names() -> list[str]:
+    paths = (path.relative_to(CONFIG_ROOT) for path in CONFIG_ROOT.rglob("*.py"))
+    return sorted(path.with_suffix("").as_posix() for path in paths if path.parts[0] != "_base_")
+
+
+def find_config(config: str | Path) -> Path:
+    """A file, a name such as `mpp/pretrain_shapenet`, or the name of a zoo model."""
+    if Path(config).is_file():
+        return Path(config)
+    name, names = str(config).removesuffix(".py"), config_names()
+    for candidate in name, f"zoo/{name}":
+        if candidate in names:
+            return CONFIG_ROOT / f"{candidate}.py"
+    raise unknown("config", str(config), names)
+
+
+def load_config(config: str | Path, options: Mapping[str, Any] | None = None) -> Config:
+    path = find_config(config)
+    try:
+        cfg = Config.fromfile(path)
+    except Exception as error:  # a config is the user's program, and may raise anything
+        raise UserError(
+            f"Cannot read the config {path}: {type(error).__name__}: {error}"
+        ) from error
+    if "model" not in cfg:
+        raise UserError(f"The config {path} has no `model`.")
+    cfg.setdefault("work_dir", str(Path("work_dirs", path.stem)))
+    apply_options(cfg, options or {})
+    return cfg
+
+
+def apply_options(cfg: Config, options: Mapping[str, Any]) -> None:
+    """Set dotted keys, such as `model.masker.ratio`."""
+    for key, value in options.items():
+        top, known = key.partition(".")[0], _TOP_LEVEL_KEYS | set(cfg)
+        if top not in known:
+            raise unknown("config key", top, known)
+        try:
+            cfg.merge_from_dict({key: value})
+        except (KeyError, TypeError, AttributeError) as error:
+            raise UserError(f"Cannot set {key}={value!r} in this config: {error}") from error
+
+
+def set_in_loaders(cfg: Config, key: str, value: Any) -> None:
+    """Set a dotted key in each data loader that the config has."""
+    loaders = (f"{stage}_dataloader" for stage in ("train", "val", "test"))
+    apply_options(cfg, {f"{loader}.{key}": value for loader in loaders if cfg.get(loader)})

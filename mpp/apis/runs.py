@@ -1,0 +1,59 @@
+"""Training and testing a config."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from pathlib import Path
+
+import torch.distributed as dist
+from mmengine.config import Config
+from mmengine.dist import is_distributed
+
+from mpp.engine import Runner
+from mpp.errors import UserError
+from mpp.io.atomic import atomic_write
+
+_TRAINING = ("train_dataloader", "train_cfg", "optim_wrapper", "param_scheduler")
+_VALIDATION = ("val_dataloader", "val_cfg", "val_evaluator")
+
+
+def train(cfg: Config, stop_after: int | None = None, validate: bool = True) -> Runner:
+    """Train to the config's end, or to the optimiser step `stop_after`."""
+    with _running(cfg, "train", dict.fromkeys(() if validate else _VALIDATION)) as runner:
+        if stop_after is not None:
+            runner.train_loop.stop_after(stop_after)
+        runner.train()
+    return runner
+
+
+def test(cfg: Config, weights: str | Path, out: str | Path | None = None) -> dict | None:
+    """Score a checkpoint, and write `metrics.json` in the work folder, or the file `out`.
+
+    Returns the scores on the first process, and None on the others.
+    """
+    path = Path(out or Path(cfg.work_dir, "metrics.json"))
+    if path.suffix.lower() != ".json":  # so that a slip cannot overwrite weights or a config
+        raise UserError(f"The scores are written as JSON, so {path} should end in .json.")
+    changes = {**dict.fromkeys(_TRAINING + _VALIDATION), "load_from": str(weights), "resume": False}
+    with _running(cfg, "test", changes) as runner:
+        metrics = runner.test()
+    if runner.rank != 0:
+        return None
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with atomic_write(path) as file:
+        file.write(json.dumps(metrics, indent=2).encode() + b"\n")
+    return metrics
+
+
+@contextmanager
+def _running(cfg: Config, stage: str, changes: dict) -> Iterator[Runner]:
+    if not cfg.get(f"{stage}_dataloader"):
+        raise UserError(f"The config {cfg.filename} has no `{stage}_dataloader`.")
+    cfg = deepcopy(cfg)
+    cfg.merge_from_dict(changes)
+    had_group = is_distributed()
+    yield Runner.from_cfg(cfg)
+    if is_distributed() and not had_group:
+        dist.barrier()  # rank 0 may still be saving
+        dist.destroy_process_group()

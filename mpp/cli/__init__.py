@@ -1,0 +1,26 @@
+"""The `mpp` command. Argument parsing only: torch is imported once a verb runs."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+import mpp
+from mpp.cli import test, train
+from mpp.errors import UserError
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="mpp", description=mpp.__doc__)
+    parser.add_argument("--version", action="version", version=f"mpp {mpp.__version__}")
+    verbs = parser.add_subparsers(title="commands", metavar="VERB", required=True)
+    for name, verb in {"train": train, "test": test}.items():
+        command = verbs.add_parser(name, help=verb.__doc__, description=verb.__doc__)
+        verb.add_arguments(command)
+        command.set_defaults(run=verb.run)
+    args = parser.parse_args(argv)
+    try:
+        args.run(args)
+    except (UserError, OSError) as error:
+        sys.exit(f"mpp: error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,27 @@
+"""Score a checkpoint on a config's test split."""
+
+import argparse
+import json
+
+from mpp.cli.options import add_run_arguments, configure
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_run_arguments(parser)
+    add = parser.add_argument
+    add("weights", metavar="WEIGHTS", help="a checkpoint")
+    add("--out", metavar="FILE", help="for the scores (default: <work-dir>/metrics.json)")
+    add("--show-dir", metavar="DIR", help="for the picture (default: the work folder)")
+    add("--json", action="store_true", help="print the scores as one JSON object")
+
+
+def run(args: argparse.Namespace) -> None:
+    cfg = configure(args, {"default_hooks.visualization.out_dir": args.show_dir}, {})
+
+    from mpp.apis.runs import test
+
+    metrics = test(cfg, args.weights, args.out)
+    if metrics is None:
+        return
+    lines = (f"{name}: {score:.6g}" for name, score in metrics.items())
+    print(json.dumps(metrics) if args.json else "\n".join(lines))

@@ -1,0 +1,52 @@
+"""Train a config."""
+
+import argparse
+
+from mpp.cli.options import add_run_arguments, configure
+
+
+def positive_integer(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_run_arguments(parser)
+    add = parser.add_argument
+    add("--resume", nargs="?", const=True, metavar="FILE", help="go on from the latest, or FILE")
+    add("--stop-after", type=positive_integer, metavar="N", help="save and exit at step N")
+    add("--seed", type=int, metavar="N", help="the seed of the whole run (default: 0)")
+    add(
+        "--precision",
+        choices=["auto", "fp32", "bf16", "fp16"],
+        help="default: auto, which is bf16 where the hardware has it, and else fp32",
+    )
+    add(
+        "--amp",
+        action="store_const",
+        const="amp",
+        dest="precision",
+        help="like --precision auto, but fp16 on a GPU without bf16",
+    )
+    add("--no-validate", action="store_true", help="do not validate while training")
+    add("--auto-scale-lr", action="store_true", help="scale the rate with the total batch")
+    add("--no-persistent-workers", action="store_true", help="restart loader workers each epoch")
+
+
+def run(args: argparse.Namespace) -> None:
+    options = {
+        "resume": True if args.resume else None,
+        "load_from": args.resume if isinstance(args.resume, str) else None,
+        "randomness.seed": args.seed,
+        "optim_wrapper.precision": args.precision,
+        "auto_scale_lr.enable": args.auto_scale_lr or None,
+    }
+    loaders = {"persistent_workers": False if args.no_persistent_workers else None}
+    cfg = configure(args, options, loaders)
+    if args.resume is True:
+        cfg.load_from = None  # the latest checkpoint, not the weights that the run began from
+
+    from mpp.apis.runs import train
+
+    train(cfg, args.stop_after, validate=not args.no_validate)

@@ -1,0 +1,65 @@
+"""What the data sets of single objects share."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from mpp.datasets.cache import Fields, load_packed
+from mpp.datasets.splits import release_split, split_rows
+from mpp.errors import UserError
+from mpp.ops import turn_up
+
+
+class ObjectDataset(Dataset):
+    """Shapes with equally many points, packed once and served z-up.
+
+    A sample has `points` (N, 3), `label`, `index`, and whatever else was packed.
+
+    Args:
+        split: `train`, `test`, or the two sides of the validation cut, `fit` and `val`.
+        classes: Their names, in label order.
+        up: The up axis of the files.
+        settings: All that decides the packed values, apart from the split and the sources.
+        sources: The files whose change makes the pack stale.
+        count: How many shapes `read` yields.
+        read: Yields the release's split in chunks. It runs only when there is no good pack.
+    """
+
+    def __init__(
+        self,
+        split: str,
+        *,
+        classes: Sequence[str],
+        up: str,
+        settings: dict,
+        sources: Sequence[Path],
+        count: int,
+        read: Callable[[], Iterable[Fields]],
+    ) -> None:
+        name = f"{type(self).__name__}-{release_split(split)}"
+        if count < 1:
+            raise UserError(f"{name} has no shapes ({settings}).")
+        self.records = load_packed(name, settings, sources, count, read)
+        self.rows = split_rows(split, np.array(self.records["label"]))
+        if not len(self.rows):
+            raise UserError(f"{name} has no class with two shapes, so nothing can be held out.")
+        self.split = split
+        self.metainfo = {"classes": list(classes), "up": up}
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: int) -> dict[str, Tensor]:
+        return {key: values[0] for key, values in self.get_batch([index]).items()}
+
+    def get_batch(self, indices: Sequence[int]) -> dict[str, Tensor]:
+        """The stacked samples, in one read."""
+        records = self.records[self.rows[list(indices)]]
+        batch = {key: torch.from_numpy(records[key].copy()) for key in records.dtype.names or ()}
+        batch["points"] = turn_up(batch["points"], self.metainfo["up"], "z")
+        batch["index"] = torch.tensor(indices)
+        return batch

@@ -1,0 +1,55 @@
+"""Steps that reading any public release takes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from mpp.errors import UserError
+from mpp.io.lists import read_entries
+from mpp.ops import farthest_point_sample, take
+from mpp.ops.axes import checked_axis
+
+
+def find_release(data_root: str, needed: Sequence[str], expected: str) -> Path:
+    """The release's folder. If a needed entry is absent, says what is `expected` there."""
+    root = Path(data_root).expanduser().resolve()
+    for entry in needed:
+        if not (root / entry).exists():
+            raise UserError(
+                f"Cannot find {root / entry}.\n{expected}\n"
+                f"Put it at {data_root}, or pass its folder as --data-root."
+            )
+    return root
+
+
+def up_axis(root: Path, given: str | None, usual: str) -> str:
+    """The axis that the user gave, else that of the folder's up_axis.txt, else the release's."""
+    note = root / "up_axis.txt"
+    if given or not note.exists():
+        return checked_axis(given or usual)
+    text = " ".join(read_entries(note))
+    try:
+        return checked_axis(text)
+    except UserError as error:
+        raise UserError(f"{note}: {error}") from None
+
+
+def thin_clouds(clouds: np.ndarray, num_points: int, source: Path) -> np.ndarray:
+    """A file's clouds (B, N, 3 or more), checked and cut to (B, num_points, 3) by FPS."""
+    if clouds.ndim != 3 or clouds.shape[2] < 3 or clouds.dtype.kind not in "fiu":
+        raise UserError(
+            f"{source} should hold clouds of (N, 3) numbers, not {clouds.shape[1:]} {clouds.dtype}."
+        )
+    if clouds.shape[1] < num_points:
+        raise UserError(
+            f"{source} has {clouds.shape[1]} points a shape, fewer than the data set's "
+            f"num_points={num_points}. Lower num_points there and in the model's SamplePoints."
+        )
+    points = torch.from_numpy(clouds[..., :3].astype(np.float32))
+    if not points.isfinite().all():
+        raise UserError(f"{source} has coordinates that are NaN or infinite. Mend or unlist it.")
+    if points.shape[1] != num_points:
+        points = take(points, farthest_point_sample(points, num_points))
+    return points.numpy()

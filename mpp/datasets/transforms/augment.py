@@ -1,0 +1,36 @@
+"""Augmentations. Each cloud of a batch gets its own draw."""
+
+from torch import Tensor, nn
+
+from mpp.errors import UserError
+from mpp.registry import TRANSFORMS
+
+
+@TRANSFORMS.register_module()
+class RandomScale(nn.Module):
+    """Scales by U(low, high): each axis by its own factor, or all by one."""
+
+    def __init__(self, low: float = 2 / 3, high: float = 3 / 2, per_axis: bool = True) -> None:
+        super().__init__()
+        if not 0 < low <= high:
+            raise UserError(f"RandomScale needs 0 < low <= high, got {low} and {high}.")
+        self.low, self.high, self.axes = low, high, 3 if per_axis else 1
+
+    def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        points = batch["points"]
+        scale = points.new_empty(len(points), 1, self.axes).uniform_(self.low, self.high)
+        return batch | {"points": points * scale}
+
+
+@TRANSFORMS.register_module()
+class RandomShift(nn.Module):
+    """Shifts along each axis by U(-limit, limit)."""
+
+    def __init__(self, limit: float = 0.2) -> None:
+        super().__init__()
+        self.limit = limit
+
+    def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        points = batch["points"]
+        shift = self.limit * points.new_empty(len(points), 1, 3).uniform_(-1, 1)
+        return batch | {"points": points + shift}

@@ -1,0 +1,41 @@
+"""Bringing clouds to the size and frame that a model expects."""
+
+import torch
+from torch import Tensor, nn
+
+from mpp.ops import farthest_point_sample, take
+from mpp.ops.checks import check_count
+from mpp.registry import TRANSFORMS
+
+POINT_FIELDS = ("points", "parts")  # the keys with a row for each point
+
+
+@TRANSFORMS.register_module()
+class SamplePoints(nn.Module):
+    """Keeps `num_points` of a larger cloud: random ones in training, and else the farthest."""
+
+    def __init__(self, num_points: int) -> None:
+        super().__init__()
+        self.num_points = num_points
+
+    def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        points = batch["points"]
+        check_count(self.num_points, points, "points for SamplePoints")
+        if points.shape[1] == self.num_points:
+            return batch
+        if self.training:
+            kept = torch.rand_like(points[..., 0]).topk(self.num_points).indices
+        else:
+            kept = farthest_point_sample(points, self.num_points)
+        return batch | {key: take(batch[key], kept) for key in POINT_FIELDS if key in batch}
+
+
+@TRANSFORMS.register_module()
+class UnitSphere(nn.Module):
+    """Centres each cloud on its mean, and scales its farthest point to distance 1."""
+
+    def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        points = batch["points"] - batch["points"][:, :1]  # keeps the mean precise far from 0
+        points = points - points.mean(1, keepdim=True)
+        radius = points.norm(dim=2, keepdim=True).amax(1, keepdim=True)
+        return batch | {"points": points / torch.where(radius > 0, radius, 1)}

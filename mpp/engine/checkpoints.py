@@ -1,0 +1,85 @@
+"""Checkpoint files: only tensors and plain data, so that opening one never runs code."""
+
+import pickle
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from mpp.errors import UserError
+from mpp.io.atomic import atomic_write
+
+FORMAT_VERSION = 1
+_POINTER = "last_checkpoint"
+
+
+def write_checkpoint(checkpoint: dict, path: Path) -> None:
+    for name, tensor in checkpoint["state_dict"].items():
+        if not tensor.isfinite().all():
+            raise UserError(
+                f"{name} is no longer finite, so {path.name} was not saved. Earlier checkpoints "
+                "are untouched. Try a lower learning rate, or --precision fp32."
+            )
+    try:
+        with atomic_write(path) as file:
+            torch.save({"format_version": FORMAT_VERSION, **checkpoint}, file)
+    except (OSError, RuntimeError) as error:  # torch reports a failed write as a RuntimeError
+        raise UserError(
+            f"Cannot write {path} ({error}). Is the disk full? Earlier checkpoints are untouched."
+        ) from error
+
+
+def read_checkpoint(path: str | Path) -> dict:
+    if not Path(path).is_file():
+        raise UserError(f"Cannot find the checkpoint {path}.")
+    try:
+        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+    except (pickle.UnpicklingError, RuntimeError, OSError, EOFError, LookupError, ValueError) as e:
+        raise UserError(
+            f"Cannot open {path}: it is cut short, is no checkpoint, or holds more than tensors "
+            "and plain data."
+        ) from e
+    version = checkpoint.get("format_version") if isinstance(checkpoint, dict) else None
+    if not isinstance(version, int) or "state_dict" not in checkpoint:
+        raise UserError(f"{path} is not a checkpoint that mpp wrote.")
+    if version > FORMAT_VERSION:
+        raise UserError(f"{path} has format version {version}, from a later mpp. Upgrade mpp.")
+    return checkpoint
+
+
+def load_weights(model: nn.Module, weights: Mapping[str, Tensor], source: str | Path) -> None:
+    """Load every tensor of `model`, or none."""
+    own = model.state_dict()
+    faults = [f"it lacks {name}" for name in own if name not in weights]
+    faults += [f"the model has no {name}" for name in weights if name not in own]
+    faults += [
+        f"{name} is {tuple(weights[name].shape)}, not {tuple(tensor.shape)}"
+        for name, tensor in own.items()
+        if name in weights and weights[name].shape != tensor.shape
+    ]
+    if faults:
+        raise UserError(
+            f"{source} holds another model: {faults[0]} ({len(faults)} differences in all). "
+            "Use the config that it was trained with."
+        )
+    model.load_state_dict(weights)
+
+
+def find_checkpoints(work_dir: Path) -> list[Path]:
+    """The checkpoints in a folder that a run can resume from."""
+    return [p for p in work_dir.glob("*.pth") if re.fullmatch(r"(epoch|iter)_\d+", p.stem)]
+
+
+def mark_latest(path: Path) -> None:
+    with atomic_write(path.with_name(_POINTER)) as file:
+        file.write(bytes(path))
+
+
+def find_latest(work_dir: Path) -> Path | None:
+    """The marked checkpoint, found by name so that a folder can move; or else the newest."""
+    pointer = work_dir / _POINTER
+    marked = Path(pointer.read_text("utf-8").strip()).name if pointer.exists() else None
+    found = find_checkpoints(work_dir)
+    return max(found, key=lambda path: (path.name == marked, path.stat().st_mtime), default=None)

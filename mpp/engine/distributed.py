@@ -1,0 +1,72 @@
+"""Several processes. mmengine's launchers assume a GPU, so the group is started here."""
+
+import os
+import subprocess
+from datetime import timedelta
+
+import torch
+import torch.distributed as dist
+from mmengine.dist import broadcast
+from torch import Tensor, nn
+
+from mpp.errors import UserError, unknown
+
+# Each launcher's variables for the rank, the rank on its machine, and the number of processes.
+_VARIABLES = {
+    "pytorch": ("RANK", "LOCAL_RANK", "WORLD_SIZE"),
+    "slurm": ("SLURM_PROCID", "SLURM_LOCALID", "SLURM_NTASKS"),
+    "mpi": ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_SIZE"),
+}
+
+
+def read_launch(launcher: str) -> tuple[int, int, int]:
+    """This process's rank, its rank on this machine, and the number of processes."""
+    if launcher not in _VARIABLES:
+        raise unknown("launcher", launcher, ["none", *_VARIABLES])
+    try:
+        rank, local_rank, size = (int(os.environ[name]) for name in _VARIABLES[launcher])
+    except KeyError as error:
+        raise UserError(
+            f"--launcher {launcher} needs the variable {error}, which that launcher sets. "
+            "Start with tools/dist_train.sh or tools/slurm_train.sh, or leave --launcher out."
+        ) from None
+    return rank, local_rank, size
+
+
+def start_process_group(
+    launcher: str,
+    device: torch.device,
+    backend: str | None = None,
+    port: int = 29500,
+    timeout: float = 1800,
+) -> None:
+    """The last three arguments are the config's `env_cfg.dist_cfg`."""
+    rank, _, size = read_launch(launcher)
+    if launcher == "slurm" and "MASTER_ADDR" not in os.environ:
+        command = ["scontrol", "show", "hostnames", os.environ["SLURM_NODELIST"]]
+        os.environ["MASTER_ADDR"] = subprocess.check_output(command, text=True).split()[0]
+    os.environ.setdefault("MASTER_ADDR", "127.0.0.1")
+    os.environ.setdefault("MASTER_PORT", str(port))
+    backend = backend or ("nccl" if device.type == "cuda" else "gloo")
+    dist.init_process_group(backend, rank=rank, world_size=size, timeout=timedelta(seconds=timeout))
+
+
+def average_gradients(share: float, bucket: dist.GradBucket) -> torch.futures.Future[Tensor]:
+    """DDP's reduction, weighing this rank by its `share` of a batch that may not divide evenly.
+
+    DDP regroups its buckets after a run's first step, which changes the order of the sum. Adding
+    in float64 on a CPU hides the order, so a resumed run keeps the same bits.
+    """
+    gradients = bucket.buffer().mul_(share)
+    summed = gradients.double() if gradients.is_cpu else gradients
+    work = dist.all_reduce(summed, async_op=True)
+    return work.get_future().then(lambda done: gradients.copy_(done.value()[0]))
+
+
+def share_buffers(model: nn.Module) -> None:
+    """Give every rank the running statistics of rank 0, which checkpoints store.
+
+    Averaging them would make a run depend on where it was stopped.
+    """
+    for buffer in model.buffers():
+        broadcast(buffer)

@@ -1,0 +1,119 @@
+"""Data loaders whose every batch is a function of (seed, step, rank)."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from mmengine.dist import get_dist_info, get_world_size
+from torch.utils.data import DataLoader, Dataset, Sampler, default_collate
+
+from mpp.errors import UserError
+from mpp.registry import DATASETS
+from mpp.seeding import Stream, derive_seed, seed_host
+
+
+class Request(NamedTuple):
+    """A batch to read."""
+
+    indices: Sequence[int]
+    seed: int
+
+
+class BatchReader(Dataset):
+    """Reads requests from a data set, seeded alike in the main process and in any worker."""
+
+    def __init__(self, dataset: Any) -> None:
+        self.dataset = dataset
+        self.metainfo = getattr(dataset, "metainfo", {})
+
+    def __len__(self) -> int:
+        return len(self.dataset)
+
+    def __getitem__(self, request: Request) -> dict:
+        seed_host(request.seed)
+        if hasattr(self.dataset, "get_batch"):
+            return self.dataset.get_batch(request.indices)
+        samples = [self.dataset[index] for index in request.indices]
+        return {**default_collate(samples), "index": torch.tensor(request.indices)}
+
+
+class TrainSampler(Sampler[Request]):
+    """Cuts each epoch's shuffle into whole batches, and gives this rank its share of each.
+
+    The rest is dropped, as is an unfinished round of gradient accumulation, so that an epoch ends
+    on an optimiser step. A data set smaller than a batch is one batch.
+    """
+
+    def __init__(self, size: int, total_batch: int, accumulation: int, seed: int) -> None:
+        self.rank, self.world_size = get_dist_info()
+        self.size, self.seed, self.accumulation = size, seed, accumulation
+        self.total_batch = min(total_batch, size // accumulation)
+        if self.total_batch < self.world_size:
+            raise UserError(
+                f"{size} samples at a total batch of {total_batch} leave nothing for some of the "
+                f"{self.world_size} processes. Raise the batch, or start fewer processes."
+            )
+        self.epoch = 0
+        self.skip = 0  # the batches of this epoch that a resumed run has done
+
+    @property
+    def share(self) -> float:
+        return len(range(self.rank, self.total_batch, self.world_size)) / self.total_batch
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
+
+    def __len__(self) -> int:
+        return self.size // (self.total_batch * self.accumulation) * self.accumulation
+
+    def __iter__(self) -> Iterator[Request]:
+        shuffler = np.random.RandomState(derive_seed(Stream.ORDER, self.seed, self.epoch))
+        order = shuffler.permutation(self.size)[: len(self) * self.total_batch]
+        for place, batch in list(enumerate(order.reshape(len(self), -1)))[self.skip :]:
+            seed = derive_seed(Stream.LOADING, self.seed, self.epoch, place, self.rank)
+            yield Request(batch[self.rank :: self.world_size].tolist(), seed)
+
+
+@dataclass
+class LoaderConfig:
+    """The keys of `train_dataloader`, `val_dataloader` and `test_dataloader`."""
+
+    dataset: dict
+    total_batch_size: int | None = None  # divided among the processes
+    batch_size: int | None = None  # for each process; wins when it is set
+    num_workers: int = 0
+    pin_memory: bool = True
+    persistent_workers: bool = True
+
+    def total_batch(self) -> int:
+        given = self.total_batch_size if self.batch_size is None else self.batch_size
+        if not isinstance(given, int) or given < 1:
+            raise UserError(f"A batch size must be a whole number above 0, got {given!r}.")
+        return given if self.batch_size is None else given * get_world_size()
+
+    def build_for_training(self, accumulation: int, seed: int) -> DataLoader:
+        total_batch, dataset = self.total_batch(), DATASETS.build(self.dataset)
+        return self._loader(dataset, TrainSampler(len(dataset), total_batch, accumulation, seed))
+
+    def build_for_evaluation(self) -> DataLoader:
+        """Every sample once, dealt to the ranks in turn, as mmengine's metrics expect."""
+        rank, world_size = get_dist_info()
+        step, dataset = max(self.total_batch() // world_size, 1), DATASETS.build(self.dataset)
+        mine = range(rank, len(dataset), world_size)
+        requests = [
+            Request(list(mine[start : start + step]), derive_seed(Stream.LOADING, mine[start]))
+            for start in range(0, len(mine), step)
+        ]
+        return self._loader(dataset, requests)
+
+    def _loader(self, dataset: Any, requests: Iterable[Request]) -> DataLoader:
+        return DataLoader(
+            BatchReader(dataset),
+            batch_size=None,
+            sampler=requests,
+            num_workers=self.num_workers,
+            pin_memory=self.pin_memory and torch.cuda.is_available(),
+            persistent_workers=self.persistent_workers and self.num_workers > 0,
+        )

@@ -1,0 +1,92 @@
+"""The training loop."""
+
+from typing import Any
+
+import torch
+from mmengine.runner import EpochBasedTrainLoop
+from torch import nn
+from torch.utils.data import DataLoader
+
+from mpp.engine.choosing import check_choosing
+from mpp.engine.distributed import share_buffers
+from mpp.errors import UserError
+from mpp.registry import LOOPS
+from mpp.seeding import Stream, derive_seed, seed_host
+
+
+@LOOPS.register_module()
+class TrainLoop(EpochBasedTrainLoop):
+    """Trains by epochs, and can stop and resume at any optimiser step.
+
+    Each step is seeded from (seed, step, rank), so it does not depend on what ran before it.
+    """
+
+    def __init__(
+        self,
+        runner: Any,
+        dataloader: DataLoader,
+        max_epochs: int,
+        val_begin: int = 1,
+        val_interval: int = 1,
+    ) -> None:
+        if not all(isinstance(n, int) and n > 0 for n in (max_epochs, val_interval)):
+            raise UserError(
+                "train_cfg.max_epochs and val_interval must be whole numbers above 0, "
+                f"got {max_epochs!r} and {val_interval!r}."
+            )
+        super().__init__(runner, dataloader, max_epochs, val_begin, val_interval)
+        self.stop_iter = self.max_iters
+
+    def stop_after(self, steps: int) -> None:
+        """End the run at this optimiser step, without changing its schedule."""
+        self.stop_iter = min(steps * self.dataloader.sampler.accumulation, self.max_iters)
+
+    def seek(self, iteration: int) -> None:
+        self._iter, self._epoch = iteration, iteration // len(self.dataloader)
+
+    def run(self) -> nn.Module:
+        check_choosing(self.runner)
+        self.runner.call_hook("before_train")
+        self._validate_if_due()  # an epoch is saved before it is validated
+        while self._iter < self.stop_iter and not self.stop_training:
+            self.run_epoch()
+            self._validate_if_due()
+        self.runner.call_hook("after_train")
+        return self.runner.model
+
+    def run_epoch(self) -> None:
+        done = self.dataloader.sampler.skip = self._iter % len(self.dataloader)
+        self.runner.call_hook("before_train_epoch")
+        self.runner.model.train()
+        for place, batch in enumerate(self.dataloader, start=done):
+            self.run_iter(place, batch)
+            if self._iter == self.stop_iter:
+                break
+        share_buffers(self.runner.model)
+        if self._iter % len(self.dataloader) == 0:
+            self.runner.call_hook("after_train_epoch")
+            self._epoch += 1
+
+    def run_iter(self, idx: int, data_batch: Any) -> None:
+        runner = self.runner
+        seed = derive_seed(Stream.STEP, runner.seed, self._iter, runner.rank)
+        seed_host(seed)
+        if runner.device.type != "cpu":
+            torch.get_device_module(runner.device).manual_seed(seed)
+        runner.call_hook("before_train_iter", batch_idx=idx, data_batch=data_batch)
+        losses = runner.model.train_step(data_batch, optim_wrapper=runner.optim_wrapper)
+        if not losses["loss"].isfinite():
+            raise UserError(
+                f"The loss is {losses['loss'].item()} at iteration {self._iter + 1}. Saved "
+                "checkpoints are untouched. Try a lower learning rate, or --precision fp32."
+            )
+        runner.call_hook("after_train_iter", batch_idx=idx, data_batch=data_batch, outputs=losses)
+        self._iter += 1
+
+    def _validate_if_due(self) -> None:
+        at_epoch_end = self._iter > 0 and self._iter % len(self.dataloader) == 0
+        due = self._epoch >= self.val_begin and self._epoch % self.val_interval == 0
+        going_on = self._iter < self.stop_iter
+        finished = self._iter >= self.max_iters
+        if self.runner.val_loop is not None and (finished or (at_epoch_end and due and going_on)):
+            self.runner.val_loop.run()

@@ -1,0 +1,73 @@
+"""Mixed-precision training on any device. mmengine's own wrapper insists on a GPU."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from mmengine.optim import OptimWrapper
+from torch import Tensor, nn
+
+from mpp.errors import unknown
+from mpp.registry import OPTIM_WRAPPERS
+
+_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware multiplies in bfloat16. Emulating it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def resolve_precision(name: str, device: torch.device) -> str:
+    """`auto` is bfloat16 where the hardware has it. `amp` takes float16 on the other GPUs."""
+    if name in _DTYPES:
+        return name
+    if name not in ("auto", "amp"):
+        raise unknown("precision", name, ["auto", "amp", *_DTYPES])
+    if has_bfloat16(device):
+        return "bf16"
+    return "fp16" if name == "amp" and device.type == "cuda" else "fp32"
+
+
+@OPTIM_WRAPPERS.register_module()
+class PrecisionOptimWrapper(OptimWrapper):
+    """Runs the training forward pass under autocast, and scales the loss in float16."""
+
+    def __init__(
+        self,
+        optimizer: torch.optim.Optimizer,
+        precision: str = "auto",
+        accumulative_counts: int = 1,
+        clip_grad: dict | None = None,
+    ) -> None:
+        super().__init__(optimizer, accumulative_counts, clip_grad)
+        self.device = optimizer.param_groups[0]["params"][0].device
+        self.precision = resolve_precision(precision, self.device)
+        self.scaler = torch.amp.GradScaler(self.device.type, enabled=self.precision == "fp16")
+
+    @contextmanager
+    def optim_context(self, model: nn.Module) -> Iterator[None]:
+        dtype = None if self.precision == "fp32" else _DTYPES[self.precision]
+        with super().optim_context(model), torch.autocast(self.device.type, dtype, bool(dtype)):
+            yield
+
+    def backward(self, loss: Tensor, **kwargs: Any) -> None:
+        super().backward(self.scaler.scale(loss), **kwargs)
+
+    def step(self, **kwargs: Any) -> None:
+        if self.clip_grad_kwargs:
+            self.scaler.unscale_(self.optimizer)
+            self._clip_grad()
+        self.scaler.step(self.optimizer, **kwargs)
+        self.scaler.update()
+
+    def state_dict(self) -> dict:
+        return {**super().state_dict(), "loss_scaler": self.scaler.state_dict()}
+
+    def load_state_dict(self, state_dict: dict) -> None:
+        if scaler := state_dict.pop("loss_scaler", None):
+            self.scaler.load_state_dict(scaler)
+        super().load_state_dict(state_dict)

@@ -1,0 +1,209 @@
+"""mmengine's Runner, on any device, with checkpoints that are safe and resume exactly."""
+
+import json
+import platform
+import sys
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import mmengine
+import torch
+from mmengine.dist import is_distributed, master_only
+from mmengine.hooks import Hook
+from mmengine.logging import MMLogger
+from mmengine.model import MMDistributedDataParallel, is_model_wrapper
+from mmengine.optim import OptimWrapper
+from mmengine.runner import BaseLoop
+from mmengine.runner import Runner as BaseRunner
+from mmengine.utils import apply_to
+from torch import nn
+from torch.utils.data import DataLoader
+
+import mpp
+from mpp.engine.checkpoints import find_latest, load_weights, read_checkpoint, write_checkpoint
+from mpp.engine.devices import pick_device, prepare_device
+from mpp.engine.distributed import average_gradients, read_launch, start_process_group
+from mpp.engine.loaders import LoaderConfig
+from mpp.engine.resuming import check_continues, check_work_dir
+from mpp.errors import UserError
+from mpp.registry import HOOKS, LOOPS, MODELS, RUNNERS, call_checked
+
+
+@RUNNERS.register_module()
+class Runner(BaseRunner):
+    """Takes mmengine's config keys, and `device`."""
+
+    def __init__(self, model: Any, work_dir: str, **options: Any) -> None:
+        if options.get("train_cfg"):
+            check_work_dir(Path(work_dir), options.get("resume", False), options.get("load_from"))
+        # mmengine shares loggers and visualisers among runs of one name started in one second.
+        name = options.pop("experiment_name", None) or f"{Path(work_dir).name}_{uuid4().hex[:4]}"
+        super().__init__(model, work_dir, experiment_name=name, **options)
+
+    @property
+    def bare_model(self) -> nn.Module:
+        return self.model.module if is_model_wrapper(self.model) else self.model
+
+    # Setting up
+
+    def setup_env(self, env_cfg: dict) -> None:
+        local_rank = read_launch(self.launcher)[1] if self.distributed else None
+        self.device = pick_device(self.cfg.get("device"), local_rank)
+        prepare_device(self.device)
+        if self.distributed and not is_distributed():
+            options = {"launcher": self.launcher, "device": self.device}
+            call_checked(start_process_group, {**options, **env_cfg.get("dist_cfg", {})})
+        super().setup_env(env_cfg)
+
+    def set_randomness(
+        self, seed: int | None, diff_rank_seed: bool = False, deterministic: bool = False
+    ) -> None:
+        """All ranks keep one seed. The loop and the loader derive each rank's own from it."""
+        if seed is not None and not (isinstance(seed, int) and 0 <= seed < 2**32):
+            raise UserError(f"The seed must be a whole number from 0 to 2**32 - 1, got {seed!r}.")
+        super().set_randomness(seed, deterministic=deterministic)
+
+    def build_model(self, model: nn.Module | dict) -> nn.Module:
+        return MODELS.build(model) if isinstance(model, dict) else model
+
+    def wrap_model(self, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
+        model = model.to(self.device)
+        if not self.distributed or self._train_loop is None:
+            return model
+        options = {
+            "device_ids": [self.device] if self.device.type == "cuda" else None,
+            "broadcast_buffers": False,  # the loop shares them, once an epoch
+            "gradient_as_bucket_view": True,
+            "find_unused_parameters": self.cfg.get("find_unused_parameters", False),
+        }
+        return MMDistributedDataParallel(model, **{**options, **(model_wrapper_cfg or {})})
+
+    @staticmethod
+    def build_dataloader(dataloader: dict, seed: Any = None, diff_rank_seed: Any = None) -> Any:
+        return call_checked(LoaderConfig, dataloader).build_for_evaluation()
+
+    def build_train_loop(self, loop: BaseLoop | dict) -> BaseLoop:
+        if isinstance(loop, BaseLoop):
+            return loop
+        accumulation = self.cfg.optim_wrapper.get("accumulative_counts", 1)
+        config = call_checked(LoaderConfig, self._train_dataloader)
+        loader = config.build_for_training(accumulation, self.seed)
+        if self.distributed:
+            self.model.register_comm_hook(loader.sampler.share, average_gradients)
+        defaults = {"type": "TrainLoop", "runner": self, "dataloader": loader}
+        return LOOPS.build(loop, default_args=defaults)
+
+    def scale_lr(self, optim_wrapper: OptimWrapper, auto_scale_lr: dict | None = None) -> None:
+        if auto_scale_lr and auto_scale_lr.get("enable"):
+            sampler = self.train_dataloader.sampler
+            ratio = sampler.total_batch * sampler.accumulation / auto_scale_lr["base_batch_size"]
+            self.logger.info(f"Scaling the learning rate by {ratio:g}, with the batch.")
+            for group in optim_wrapper.param_groups:
+                group["lr"] *= ratio
+
+    def register_hook(self, hook: Hook | dict, priority: Any = None) -> None:
+        if isinstance(hook, dict):
+            priority = hook.pop("priority", None) if priority is None else priority
+            hook = HOOKS.build(hook)
+        super().register_hook(hook, priority)
+
+    # Logging
+
+    def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
+        logger = super().build_logger(*args, **kwargs)
+        logger.handlers[0].setStream(sys.stderr)  # standard output is for results
+        return logger
+
+    def _log_env(self, env_cfg: dict) -> None:
+        """One line. mmengine's report calls the C compiler, and imports distutils."""
+        versions = ", ".join(f"{name} {version}" for name, version in _versions().items())
+        self.logger.info(f"{versions}. Device {self.device}, seed {self.seed}.")
+
+    def get_hooks_info(self) -> str:
+        return ", ".join(type(hook).__name__ for hook in self.hooks)
+
+    def dump_config(self) -> None:
+        """Waits for `load_or_resume`, so that only a run that trains replaces the folder's copy."""
+
+    # Checkpoints
+
+    def describe(self) -> dict:
+        """A checkpoint's `meta`, as plain data."""
+        loader: DataLoader = self.train_dataloader
+        meta = {
+            "cfg": self.cfg.to_dict(),
+            "dataset_meta": getattr(loader.dataset, "metainfo", {}),
+            "seed": int(self.seed),
+            "world_size": self.world_size,
+            "total_batch": self.train_dataloader.sampler.total_batch,
+            "iters_per_epoch": len(loader),
+            "precision": getattr(self.optim_wrapper, "precision", None),
+            "versions": _versions(),
+        }
+        return json.loads(json.dumps(meta, default=str))
+
+    @master_only
+    def save_checkpoint(
+        self, out_dir: str, filename: str, meta: dict, save_optimizer: bool = True
+    ) -> None:
+        """`meta` gives at least `iter`, the number of iterations done."""
+        epoch = meta["iter"] // len(self.train_dataloader)
+        checkpoint = {
+            "meta": {**self.describe(), "epoch": epoch, **meta},
+            "state_dict": dict(self.bare_model.state_dict()),
+        }
+        if save_optimizer:
+            checkpoint["optimizer"] = self.optim_wrapper.state_dict()
+            checkpoint["param_schedulers"] = [s.state_dict() for s in self.param_schedulers or []]
+        self.call_hook("before_save_checkpoint", checkpoint=checkpoint)
+        checkpoint = apply_to(checkpoint, torch.is_tensor, torch.Tensor.cpu)
+        write_checkpoint(checkpoint, Path(out_dir, filename))
+
+    def load_checkpoint(self, filename: str) -> dict:
+        checkpoint = read_checkpoint(filename)
+        self.call_hook("after_load_checkpoint", checkpoint=checkpoint)
+        load_weights(self.bare_model, checkpoint["state_dict"], filename)
+        self.logger.info(f"Loaded all {len(checkpoint['state_dict'])} tensors of {filename}.")
+        self._has_loaded = True
+        return checkpoint
+
+    def resume(self, filename: str) -> None:
+        checkpoint = self.load_checkpoint(filename)
+        if "optimizer" not in checkpoint:
+            raise UserError(
+                f"{filename} holds weights only. Resume from epoch_*.pth or iter_*.pth."
+            )
+        meta = checkpoint["meta"]
+        for change in check_continues(meta, self.describe(), filename):
+            self.logger.warning(f"{change}: the run will differ from one left alone.")
+        self._seed = self.train_dataloader.sampler.seed = meta["seed"]
+        self.cfg.merge_from_dict({"randomness.seed": self.seed})
+        self.optim_wrapper.load_state_dict(checkpoint["optimizer"])
+        states = checkpoint["param_schedulers"]
+        for scheduler, state in zip(self.param_schedulers or [], states, strict=True):
+            scheduler.load_state_dict(state)
+        self.train_loop.seek(meta["iter"])
+        self.logger.info(f"Resuming after iteration {self.iter}, with that run's seed {self.seed}.")
+
+    def load_or_resume(self) -> None:
+        if self._has_loaded:
+            return
+        if self._resume:
+            if path := self._load_from or find_latest(Path(self.work_dir)):
+                self.resume(str(path))
+            else:
+                self.logger.info(f"{self.work_dir} has nothing to resume. Starting afresh.")
+        elif self._load_from:
+            self.load_checkpoint(self._load_from)
+        if isinstance(self._train_loop, BaseLoop):
+            super().dump_config()
+
+
+def _versions() -> dict[str, str]:
+    return {
+        "mpp": mpp.__version__,
+        "torch": str(torch.__version__),
+        "mmengine": mmengine.__version__,
+        "Python": platform.python_version(),
+    }

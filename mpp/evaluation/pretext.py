@@ -1,0 +1,45 @@
+"""How well a model does its pretraining task."""
+
+from statistics import fmean
+
+import numpy as np
+
+from mpp.evaluation.base import Metric
+from mpp.registry import METRICS
+
+
+@METRICS.register_module()
+class PretextLoss(Metric):
+    """The mean of each loss, and their sum as `loss`."""
+
+    default_prefix = "pretext"
+
+    def measure(self, sample: dict) -> dict[str, float]:
+        return {name: float(value) for name, value in sample.items() if name.startswith("loss")}
+
+    def compute_metrics(self, results: list[dict[str, float]]) -> dict[str, float]:
+        losses = {name: fmean(result[name] for result in results) for name in results[0]}
+        return {"loss": sum(losses.values()), **losses}
+
+
+@METRICS.register_module()
+class PositionError(Metric):
+    """The error of the hidden centres, in the model's frame.
+
+    `mse` is per coordinate, and `distance` Euclidean. `mse_mean_guess` is the score of the best
+    constant answer: the mean of all the hidden centres.
+    """
+
+    default_prefix = "position"
+
+    def measure(self, sample: dict) -> np.ndarray:
+        truth = sample["centres"][sample["hidden"]]
+        return np.stack([sample["pred_centres"].numpy(), truth.numpy()])  # (2, M, 3)
+
+    def compute_metrics(self, results: list[np.ndarray]) -> dict[str, float]:
+        predicted, truth = np.concatenate(results, axis=1, dtype=np.float64)
+        return {
+            "mse": float(np.square(predicted - truth).mean()),
+            "distance": float(np.linalg.norm(predicted - truth, axis=1).mean()),
+            "mse_mean_guess": float(truth.var(axis=0).mean()),
+        }

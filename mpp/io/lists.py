@@ -1,0 +1,29 @@
+"""Text files with an entry a line."""
+
+from pathlib import Path, PureWindowsPath
+
+from mpp.errors import UserError
+
+
+def read_entries(path: Path) -> list[str]:
+    """The lines that are not blank, stripped."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    entries = [line.strip() for line in lines if line.strip()]
+    if not entries:
+        raise UserError(f"{path} is empty.")
+    return entries
+
+
+def read_file_list(path: Path, folder: Path) -> list[Path]:
+    """The files of `folder` that a list names. The list's own folders, if any, are ignored."""
+    files = [folder / PureWindowsPath(entry).name for entry in read_entries(path)]  # / or \
+    missing = [file.name for file in files if not file.is_file()]
+    if missing:
+        raise UserError(
+            f"{folder} lacks {len(missing)} of the {len(files)} files listed in {path}, "
+            f"starting with {missing[0]!r}. Restore them, or correct the list."
+        )
+    return files

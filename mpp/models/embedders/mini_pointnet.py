@@ -1,0 +1,68 @@
+"""The patch embedder of Point-BERT, Point-MAE, MaskPoint and Point-MPP."""
+
+from collections.abc import Sequence
+
+from torch import Tensor, nn
+
+from mpp.models.layers.batch_norm import fold, patch_moments
+from mpp.models.layers.linear import linear
+from mpp.models.layers.linear_max import linear_max
+from mpp.models.layers.precision import full_precision, widen
+from mpp.registry import MODELS
+
+
+def _shared_mlp(width_in: int, hidden: int, width_out: int) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv1d(width_in, hidden, 1),
+        nn.BatchNorm1d(hidden),
+        nn.ReLU(),
+        nn.Conv1d(hidden, width_out, 1),
+    )
+
+
+@MODELS.register_module()
+class MiniPointNet(nn.Module):
+    """Patch contents (..., K, 3) -> tokens (..., width). In plain layers:
+
+        features = first_conv(points)
+        tokens = max(second_conv(concatenate(max(features), features)))
+
+    The layers only hold the parameters, under the published names and shapes. `forward` gets the
+    same result with less arithmetic; docs/performance.md explains how.
+
+    Args:
+        width: Channels of a token.
+        hidden: Output channels of the first three linear layers.
+    """
+
+    def __init__(self, width: int, hidden: Sequence[int] = (128, 256, 512)) -> None:
+        super().__init__()
+        self.first_conv = _shared_mlp(3, hidden[0], hidden[1])
+        self.second_conv = _shared_mlp(2 * hidden[1], hidden[2], width)
+
+    def forward(self, contents: Tensor) -> Tensor:
+        conv1, norm1, _, conv2 = self.first_conv
+        conv3, norm2, _, conv4 = self.second_conv
+        w1, w2, w3, w4 = (conv.weight[..., 0] for conv in (conv1, conv2, conv3, conv4))
+        points = contents.reshape(-1, *contents.shape[-2:])  # (P, K, 3)
+        count = points.shape[0] * points.shape[1]
+
+        with full_precision(points):
+            scale, shift = fold(norm1, lambda: patch_moments(points, w1, conv1.bias), count)
+            low = linear(points.flatten(0, 1), scale[:, None] * w1, scale * conv1.bias + shift)
+            low = low.relu_().unflatten(0, points.shape[:2])  # (P, K, hidden[0])
+
+        pooled = widen(linear_max(low, w2)) + conv2.bias  # (P, hidden[1])
+
+        # conv3 is a product per patch plus one per point, and conv2 folds into the second.
+        w_patch, w_point = w3.chunk(2, dim=1)
+        per_patch = widen(linear(pooled, w_patch))
+        with full_precision(points):
+            per_patch = per_patch + (w_point @ conv2.bias + conv3.bias)  # (P, hidden[2])
+            per_point = w_point @ w2  # (hidden[2], hidden[0])
+            scale, shift = fold(norm2, lambda: patch_moments(low, per_point, per_patch), count)
+        high = linear(low, scale[:, None] * per_point)
+        high = high.add_((scale * per_patch + shift).to(high.dtype)[:, None]).relu_()
+
+        tokens = widen(linear_max(high, w4)) + conv4.bias
+        return tokens.view(*contents.shape[:-2], -1)

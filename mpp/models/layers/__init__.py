@@ -1,0 +1,1 @@
+"""Building blocks of the components. The speed is hidden here."""

@@ -1,0 +1,45 @@
+"""A linear layer that takes the faster of torch's two CPU libraries."""
+
+import math
+import platform
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from mpp.models.layers.precision import product_dtype
+
+
+def _is_amd() -> bool:
+    cpuinfo = Path("/proc/cpuinfo")
+    return "AuthenticAMD" in (cpuinfo.read_text() if cpuinfo.exists() else platform.processor())
+
+
+# On AMD processors, MKL's float32 product runs at half the speed of oneDNN's 1x1 convolution.
+# The choice is a rule and not a timing, because the two round differently.
+_PREFER_CONVOLUTION = torch.backends.mkldnn.is_available() and _is_amd()
+_SMALL_PRODUCT = 2**24  # multiplications; below this, oneDNN's set-up costs more than it saves
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`F.linear`."""
+    if (
+        not _PREFER_CONVOLUTION
+        or torch.compiler.is_compiling()
+        or not x.is_cpu
+        or product_dtype(x) != torch.float32
+        or x.numel() * len(weight) < _SMALL_PRODUCT
+    ):
+        return F.linear(x, weight, bias)
+    # On one thread, torch hands a 1x1 convolution to oneDNN only from a batch of 16.
+    batch = math.gcd(x.shape[:-1].numel(), 16)
+    images = x.reshape(batch, -1, 1, x.shape[-1]).permute(0, 3, 1, 2)  # channels last
+    y = F.conv2d(images, weight[..., None, None], bias)
+    # As in torch's own matmul: were the result a tracked view, editing it in place would copy.
+    return torch.ops.aten._unsafe_view(y.permute(0, 2, 3, 1).contiguous(), (*x.shape[:-1], -1))
+
+
+class Linear(nn.Linear):
+    def forward(self, x: Tensor) -> Tensor:
+        return linear(x, self.weight, self.bias)

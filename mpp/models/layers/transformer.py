@@ -1,0 +1,79 @@
+"""Standard pre-norm Transformer blocks."""
+
+from collections import OrderedDict
+
+import torch
+import torch.nn.functional as F
+from einops import rearrange
+from timm.layers import DropPath
+from torch import Tensor, nn
+
+from mpp.errors import UserError
+from mpp.models.layers.linear import Linear
+
+
+def attend(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+    """Scaled dot-product attention on (B, heads, tokens, channels)."""
+    if q.is_cpu and q.dtype == torch.bfloat16:  # the fused kernel's backward is slow here
+        return (q * q.shape[-1] ** -0.5 @ k.mT).softmax(-1) @ v
+    return F.scaled_dot_product_attention(q, k, v)
+
+
+class SelfAttention(nn.Module):
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        if heads < 1 or width % heads:
+            raise UserError(f"A width of {width} does not divide among {heads} attention heads.")
+        self.heads = heads
+        self.qkv = Linear(width, 3 * width, bias=False)
+        self.proj = Linear(width, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        q, k, v = rearrange(self.qkv(x), "b n (qkv h c) -> qkv b h n c", qkv=3, h=self.heads)
+        return self.proj(rearrange(attend(q, k, v), "b h n c -> b n (h c)"))
+
+
+class Block(nn.Module):
+    def __init__(self, width: int, heads: int, mlp_ratio: float, drop_path: float) -> None:
+        super().__init__()
+        hidden = int(width * mlp_ratio)
+        self.norm1 = nn.LayerNorm(width)
+        self.attn = SelfAttention(width, heads)
+        self.norm2 = nn.LayerNorm(width)
+        self.mlp = nn.Sequential(
+            OrderedDict(fc1=Linear(width, hidden), act=nn.GELU(), fc2=Linear(hidden, width))
+        )
+        self.drop_path = DropPath(drop_path)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = x + self.drop_path(self.attn(self.norm1(x)))
+        return x + self.drop_path(self.mlp(self.norm2(x)))
+
+
+class Transformer(nn.Module):
+    """Blocks and a final norm, with the positions added before every block.
+
+    Args:
+        drop_path: The last block's rate. It rises linearly from 0 in the first.
+    """
+
+    def __init__(
+        self, width: int, depth: int, heads: int, mlp_ratio: float, drop_path: float
+    ) -> None:
+        super().__init__()
+        if depth < 1 or not 0 <= drop_path < 1:
+            raise UserError(
+                f"{type(self).__name__} needs depth >= 1 and 0 <= drop_path < 1, "
+                f"got {depth} and {drop_path}."
+            )
+        self.width = width
+        self.blocks = nn.ModuleList(
+            Block(width, heads, mlp_ratio, drop_path * i / max(depth - 1, 1)) for i in range(depth)
+        )
+        self.norm = nn.LayerNorm(width)
+
+    def forward(self, tokens: Tensor, positions: Tensor) -> Tensor:
+        """(B, G, width), (B, G, width) -> (B, G, width)."""
+        for block in self.blocks:
+            tokens = block(tokens + positions)
+        return self.norm(tokens)

@@ -1,0 +1,66 @@
+"""Choosing which patches to hide."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from mpp.errors import UserError
+from mpp.ops import take
+from mpp.registry import MODELS
+from mpp.seeding import draw_per_sample
+
+
+class Mask(NamedTuple):
+    """Patch indices. Their counts are fixed, so no shape depends on a random draw."""
+
+    visible: Tensor  # (B, V)
+    hidden: Tensor  # (B, M)
+
+
+class Masker(nn.Module):
+    """Hides floor(ratio * G) patches of each cloud: those to which `score` gives most."""
+
+    def __init__(self, ratio: float = 0.5) -> None:
+        super().__init__()
+        if not 0 < ratio < 1:
+            raise UserError(f"The mask ratio must lie strictly between 0 and 1, got {ratio}.")
+        self.ratio = ratio
+
+    def score(self, centres: Tensor) -> Tensor:
+        """(B, G, 3) -> (B, G)."""
+        raise NotImplementedError
+
+    def forward(self, centres: Tensor, indices: Tensor | None = None) -> Mask:
+        """A fresh mask, or with the samples' data set `indices` (B,), a fixed one for each."""
+        total = centres.shape[1]
+        hidden = math.floor(round(self.ratio * total, 9))  # 0.29 * 100 is 28.999...
+        if not 0 < hidden < total:
+            raise UserError(
+                f"A mask ratio of {self.ratio} hides {hidden} of {total} patches. Some must be "
+                "hidden and some visible: change the ratio or the number of patches."
+            )
+        if indices is None:
+            scores = self.score(centres)
+        else:
+            scores = torch.cat(draw_per_sample(self.score, centres, indices)).to(centres.device)
+        return Mask(*scores.argsort(dim=1, stable=True).split([total - hidden, hidden], 1))
+
+
+@MODELS.register_module()
+class RandomMasker(Masker):
+    """Hides patches at random."""
+
+    def score(self, centres: Tensor) -> Tensor:
+        return torch.rand_like(centres[..., 0])
+
+
+@MODELS.register_module()
+class BlockMasker(Masker):
+    """Hides one random patch and those nearest it."""
+
+    def score(self, centres: Tensor) -> Tensor:
+        batch, total, _ = centres.shape
+        origin = take(centres, torch.randint(total, (batch, 1), device=centres.device))
+        return -(centres - origin).square().sum(-1)

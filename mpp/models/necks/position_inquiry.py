@@ -1,0 +1,36 @@
+"""Point-MPP's position inquiry module (PIM), Eq. 6."""
+
+from torch import Tensor, nn
+
+from mpp.models.embedders import PositionMLP
+from mpp.models.layers.mask_token import MaskToken
+from mpp.models.layers.transformer import Transformer
+from mpp.registry import MODELS
+
+
+@MODELS.register_module()
+class PositionInquiry(nn.Module):
+    """A few blocks that take the work of locating patches off the backbone."""
+
+    def __init__(
+        self,
+        width: int,
+        depth: int = 4,
+        heads: int = 6,
+        mlp_ratio: float = 4,
+        drop_path: float = 0.1,
+    ) -> None:
+        super().__init__()
+        self.position = PositionMLP(width)
+        self.hidden_position = MaskToken(width)
+        self.transformer = Transformer(width, depth, heads, mlp_ratio, drop_path)
+        for layer in self.transformer.modules():
+            if isinstance(layer, nn.Linear):
+                nn.init.xavier_uniform_(layer.weight)
+                if layer.bias is not None:
+                    nn.init.zeros_(layer.bias)
+
+    def forward(self, features: Tensor, visible_centres: Tensor) -> Tensor:
+        """Features (B, G, width), visible patches first, and centres (B, V, 3) -> (B, G, width)."""
+        queries = self.hidden_position(self.position(visible_centres), features.shape[1])
+        return self.transformer(features, queries)

@@ -1,0 +1,58 @@
+"""What the pretraining methods share."""
+
+from typing import Any
+
+import torch
+from mmengine.model import BaseModel
+from torch import Tensor, nn
+
+from mpp.errors import unknown
+from mpp.models.groupers import Patches
+from mpp.models.maskers import Mask
+from mpp.registry import MODELS
+
+
+class MaskedPretrainer(BaseModel):
+    """Groups a cloud into patches, masks some, and sets the backbone the task in `pretext`."""
+
+    def __init__(
+        self, grouper: dict, masker: dict, backbone: dict, data_preprocessor: dict | None
+    ) -> None:
+        super().__init__(MODELS.build(data_preprocessor or {"type": "PointPreprocessor"}))
+        self.grouper = MODELS.build(grouper)
+        self.masker = MODELS.build(masker)
+        self.backbone = MODELS.build(backbone)
+        # Pretraining's initialisation. Training from scratch keeps PyTorch's, as the papers do.
+        for layer in self.backbone.modules():
+            if isinstance(layer, nn.Linear | nn.Conv1d):
+                nn.init.normal_(layer.weight, std=0.02)
+                if layer.bias is not None:
+                    nn.init.zeros_(layer.bias)
+
+    def pretext(self, patches: Patches, mask: Mask) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+        """The losses, each (B,), and what metrics and pictures need, each (B, ...)."""
+        raise NotImplementedError
+
+    def forward(self, inputs: Tensor, data_samples: Any = None, mode: str = "tensor") -> Any:
+        """Run on prepared clouds, (B, N, 3).
+
+        Args:
+            data_samples: The batch's other tensors. `index` fixes the masks of `predict`.
+            mode: `tensor` gives the patch features with nothing hidden, (B, G, width), `loss`
+                the losses under fresh masks, and `predict` a dict for each cloud.
+        """
+        patches = self.grouper(inputs)
+        if mode == "tensor":
+            tokens = self.backbone.embedder(patches.contents)
+            return self.backbone(tokens, self.backbone.position(patches.centres))
+        if mode == "loss":
+            losses, _ = self.pretext(patches, self.masker(patches.centres))
+            return {name: values.mean() for name, values in losses.items()}
+        if mode == "predict":
+            indices = (data_samples or {}).get("index", torch.zeros(len(inputs), dtype=torch.long))
+            mask = self.masker(patches.centres, indices)
+            losses, outputs = self.pretext(patches, mask)
+            fields = {"points": inputs, **patches._asdict(), **mask._asdict(), **losses, **outputs}
+            rows = zip(*(values.detach().cpu() for values in fields.values()), strict=True)
+            return [dict(zip(fields, row, strict=True)) for row in rows]
+        raise unknown("mode", mode, ["tensor", "loss", "predict"])

@@ -1,0 +1,24 @@
+"""Carrying features from some points to others."""
+
+from torch import Tensor
+
+from mpp.errors import UserError
+from mpp.ops.indexing import take
+from mpp.ops.neighbours import knn
+
+
+def three_interpolate(queries: Tensor, points: Tensor, features: Tensor) -> Tensor:
+    """Features (B, N, C) of `points`, blended at each query -> (B, Q, C).
+
+    The three nearest points (all, where there are fewer) weigh in proportion to 1 / (d^2 + 1e-8).
+    Gradients reach the features only.
+    """
+    if features.ndim != 3 or features.shape[:2] != points.shape[:2]:
+        raise UserError(
+            f"Expected a row of features for each point of {tuple(points.shape)}, "
+            f"got {tuple(features.shape)}."
+        )
+    distances, indices = knn(queries, points, min(3, points.shape[1]))
+    weights = 1 / (distances.square() + 1e-8)
+    weights = weights / weights.sum(-1, keepdim=True)
+    return (take(features, indices) * weights[..., None]).sum(2)

@@ -1,0 +1,53 @@
+"""Drawing coloured clouds."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+
+_AZIMUTH, _ELEVATION = np.radians(-55), np.radians(22)
+_RIGHT = np.array([-np.sin(_AZIMUTH), np.cos(_AZIMUTH), 0])
+_TO_EYE = np.append(np.cos(_ELEVATION) * np.cross(_RIGHT, [0, 0, 1])[:2], np.sin(_ELEVATION))
+_VIEW = np.stack([_RIGHT, np.cross(_TO_EYE, _RIGHT), _TO_EYE], 1)  # world -> right, up, near
+_PANEL_INCHES, _DPI = 2.2, 110
+
+
+class Layer(NamedTuple):
+    points: np.ndarray  # (N, 3), z up
+    colour: str
+
+
+Panel = Sequence[Layer]
+
+
+def draw_grid(rows: dict[str, Sequence[Panel]]) -> np.ndarray:
+    """A labelled row of panels for each key -> (H, W, 3) uint8. A column shares one frame."""
+    columns = list(zip(*rows.values(), strict=True))
+    size = (_PANEL_INCHES * len(columns) + 0.5, _PANEL_INCHES * len(rows))
+    figure = Figure(figsize=size, dpi=_DPI, layout="constrained")
+    axes = figure.subplots(len(rows), len(columns), squeeze=False)
+    for column, column_axes in zip(columns, axes.T, strict=True):
+        frame = np.concatenate([layer.points for layer in column[0]]) @ _VIEW
+        for panel, panel_axes in zip(column, column_axes, strict=True):
+            _draw_panel(panel_axes, panel, frame)
+    for label, row_axes in zip(rows, axes, strict=True):
+        row_axes[0].set_ylabel(label, fontsize=11)
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    return np.asarray(canvas.buffer_rgba())[..., :3].copy()
+
+
+def _draw_panel(axes: Axes, panel: Panel, frame: np.ndarray) -> None:
+    middle = (frame.min(0) + frame.max(0)) / 2
+    reach = 0.58 * np.ptp(frame[:, :2], axis=0).max() or 1
+    seen = (np.concatenate([layer.points for layer in panel]) @ _VIEW - middle) / reach
+    colours = np.concatenate([np.tile(to_rgb(c), (len(points), 1)) for points, c in panel])
+    haze = np.clip(0.25 - 0.35 * seen[:, 2:], 0, 0.6)  # far points fade, which shows depth
+    colours = colours + haze * (1 - colours)
+    order = seen[:, 2].argsort()
+    axes.scatter(*seen[order, :2].T, c=colours[order], s=7, linewidths=0)
+    axes.set(xlim=(-1, 1), ylim=(-1, 1), xticks=[], yticks=[], aspect="equal", frame_on=False)
