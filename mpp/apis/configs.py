@@ -7,6 +7,7 @@ from typing import Any
 
 from mmengine.config import Config
 from mmengine.runner import Runner
+from mmengine.utils import import_modules_from_strings
 
 from mpp.errors import UserError, unknown
 
@@ -61,7 +62,9 @@ def apply_options(cfg: Config, options: Mapping[str, Any]) -> None:
             raise unknown("config key", top, known)
         try:
             cfg.merge_from_dict({key: value})
-        except (KeyError, TypeError, AttributeError) as error:
+            if top == "custom_imports":  # mmengine acts on it only as it reads a file
+                import_modules_from_strings(cfg.custom_imports.get("imports"))
+        except (KeyError, TypeError, AttributeError, ImportError) as error:
             raise UserError(f"Cannot set {key}={value!r} in this config: {error}") from error
 
 

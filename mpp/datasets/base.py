@@ -48,7 +48,7 @@ class ObjectDataset(Dataset):
         if not len(self.rows):
             raise UserError(f"{name} has no class with two shapes, so nothing can be held out.")
         self.split = split
-        self.metainfo = {"classes": list(classes), "up": up}
+        self.metainfo: dict = {"classes": list(classes), "up": up}
 
     def __len__(self) -> int:
         return len(self.rows)

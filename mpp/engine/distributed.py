@@ -36,18 +36,18 @@ def read_launch(launcher: str) -> tuple[int, int, int]:
 def start_process_group(
     launcher: str,
     device: torch.device,
-    backend: str | None = None,
+    backend: str = "nccl",
     port: int = 29500,
     timeout: float = 1800,
 ) -> None:
-    """The last three arguments are the config's `env_cfg.dist_cfg`."""
+    """The last three arguments are the config's `env_cfg.dist_cfg`. CPUs always use gloo."""
     rank, _, size = read_launch(launcher)
     if launcher == "slurm" and "MASTER_ADDR" not in os.environ:
         command = ["scontrol", "show", "hostnames", os.environ["SLURM_NODELIST"]]
         os.environ["MASTER_ADDR"] = subprocess.check_output(command, text=True).split()[0]
     os.environ.setdefault("MASTER_ADDR", "127.0.0.1")
     os.environ.setdefault("MASTER_PORT", str(port))
-    backend = backend or ("nccl" if device.type == "cuda" else "gloo")
+    backend = backend if device.type == "cuda" else "gloo"
     dist.init_process_group(backend, rank=rank, world_size=size, timeout=timedelta(seconds=timeout))
 
 

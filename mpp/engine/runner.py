@@ -10,6 +10,7 @@ from uuid import uuid4
 import mmengine
 import torch
 from mmengine.dist import is_distributed, master_only
+from mmengine.evaluator import Evaluator
 from mmengine.hooks import Hook
 from mmengine.logging import MMLogger
 from mmengine.model import MMDistributedDataParallel, is_model_wrapper
@@ -18,7 +19,6 @@ from mmengine.runner import BaseLoop
 from mmengine.runner import Runner as BaseRunner
 from mmengine.utils import apply_to
 from torch import nn
-from torch.utils.data import DataLoader
 
 import mpp
 from mpp.engine.checkpoints import find_latest, load_weights, read_checkpoint, write_checkpoint
@@ -27,7 +27,19 @@ from mpp.engine.distributed import average_gradients, read_launch, start_process
 from mpp.engine.loaders import LoaderConfig
 from mpp.engine.resuming import check_continues, check_work_dir
 from mpp.errors import UserError
-from mpp.registry import HOOKS, LOOPS, MODELS, RUNNERS, call_checked
+from mpp.registry import (
+    HOOKS,
+    LOOPS,
+    METRICS,
+    MODELS,
+    PARAM_SCHEDULERS,
+    RUNNERS,
+    call_checked,
+    check_options,
+    look_up,
+)
+
+_STOCK_HOOKS = ("runtime_info", "timer", "sampler_seed", "logger", "param_scheduler", "checkpoint")
 
 
 @RUNNERS.register_module()
@@ -94,6 +106,19 @@ class Runner(BaseRunner):
         defaults = {"type": "TrainLoop", "runner": self, "dataloader": loader}
         return LOOPS.build(loop, default_args=defaults)
 
+    def build_param_scheduler(self, scheduler: Any) -> Any:
+        for cfg in scheduler if isinstance(scheduler, list | tuple) else [scheduler]:
+            if isinstance(cfg, dict):
+                names = cfg.keys() - {"type", "convert_to_iter_based"}
+                check_options(look_up(PARAM_SCHEDULERS, cfg.get("type")), names)
+        return super().build_param_scheduler(scheduler)
+
+    def build_evaluator(self, evaluator: Any) -> Evaluator:
+        if isinstance(evaluator, Evaluator):
+            return evaluator
+        metrics = evaluator if isinstance(evaluator, list) else [evaluator]
+        return Evaluator([METRICS.build(metric) for metric in metrics])
+
     def scale_lr(self, optim_wrapper: OptimWrapper, auto_scale_lr: dict | None = None) -> None:
         if auto_scale_lr and auto_scale_lr.get("enable"):
             sampler = self.train_dataloader.sampler
@@ -101,6 +126,11 @@ class Runner(BaseRunner):
             self.logger.info(f"Scaling the learning rate by {ratio:g}, with the batch.")
             for group in optim_wrapper.param_groups:
                 group["lr"] *= ratio
+
+    def register_default_hooks(self, hooks: dict | None = None) -> None:
+        """None switches any hook off. mmengine allows that for its own six only."""
+        hooks = hooks or {}
+        super().register_default_hooks({k: v for k, v in hooks.items() if v or k in _STOCK_HOOKS})
 
     def register_hook(self, hook: Hook | dict, priority: Any = None) -> None:
         if isinstance(hook, dict):
@@ -130,13 +160,13 @@ class Runner(BaseRunner):
 
     def describe(self) -> dict:
         """A checkpoint's `meta`, as plain data."""
-        loader: DataLoader = self.train_dataloader
+        loader = self.train_dataloader
         meta = {
             "cfg": self.cfg.to_dict(),
-            "dataset_meta": getattr(loader.dataset, "metainfo", {}),
+            "dataset_meta": loader.dataset.metainfo,
             "seed": int(self.seed),
             "world_size": self.world_size,
-            "total_batch": self.train_dataloader.sampler.total_batch,
+            "total_batch": loader.sampler.total_batch,
             "iters_per_epoch": len(loader),
             "precision": getattr(self.optim_wrapper, "precision", None),
             "versions": _versions(),
@@ -149,7 +179,7 @@ class Runner(BaseRunner):
     ) -> None:
         """`meta` gives at least `iter`, the number of iterations done."""
         epoch = meta["iter"] // len(self.train_dataloader)
-        checkpoint = {
+        checkpoint: dict[str, Any] = {
             "meta": {**self.describe(), "epoch": epoch, **meta},
             "state_dict": dict(self.bare_model.state_dict()),
         }

@@ -1,6 +1,6 @@
 """Drawing coloured clouds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +24,7 @@ class Layer(NamedTuple):
 Panel = Sequence[Layer]
 
 
-def draw_grid(rows: dict[str, Sequence[Panel]]) -> np.ndarray:
+def draw_grid(rows: Mapping[str, Sequence[Panel]]) -> np.ndarray:
     """A labelled row of panels for each key -> (H, W, 3) uint8. A column shares one frame."""
     columns = list(zip(*rows.values(), strict=True))
     size = (_PANEL_INCHES * len(columns) + 0.5, _PANEL_INCHES * len(rows))
@@ -49,5 +49,5 @@ def _draw_panel(axes: Axes, panel: Panel, frame: np.ndarray) -> None:
     haze = np.clip(0.25 - 0.35 * seen[:, 2:], 0, 0.6)  # far points fade, which shows depth
     colours = colours + haze * (1 - colours)
     order = seen[:, 2].argsort()
-    axes.scatter(*seen[order, :2].T, c=colours[order], s=7, linewidths=0)
+    axes.scatter(seen[order, 0], seen[order, 1], c=colours[order], s=7, linewidths=0)
     axes.set(xlim=(-1, 1), ylim=(-1, 1), xticks=[], yticks=[], aspect="equal", frame_on=False)

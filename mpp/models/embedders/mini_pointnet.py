@@ -1,6 +1,7 @@
 """The patch embedder of Point-BERT, Point-MAE, MaskPoint and Point-MPP."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from torch import Tensor, nn
 
@@ -41,8 +42,8 @@ class MiniPointNet(nn.Module):
         self.second_conv = _shared_mlp(2 * hidden[1], hidden[2], width)
 
     def forward(self, contents: Tensor) -> Tensor:
-        conv1, norm1, _, conv2 = self.first_conv
-        conv3, norm2, _, conv4 = self.second_conv
+        layers: list[Any] = [*self.first_conv, *self.second_conv]
+        conv1, norm1, _, conv2, conv3, norm2, _, conv4 = layers
         w1, w2, w3, w4 = (conv.weight[..., 0] for conv in (conv1, conv2, conv3, conv4))
         points = contents.reshape(-1, *contents.shape[-2:])  # (P, K, 3)
         count = points.shape[0] * points.shape[1]

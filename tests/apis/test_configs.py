@@ -1,0 +1,56 @@
+import pytest
+import torch
+from mmengine.registry import MODELS as MMENGINE_MODELS
+from mmengine.registry import DefaultScope
+
+import mpp
+from mpp.apis.configs import load_config
+from mpp.errors import UserError
+from tests.support import assert_identical, latest, train
+
+
+def size(module):
+    return sum(parameter.numel() for parameter in module.parameters())
+
+
+@pytest.mark.parametrize("name", mpp.list_models())
+def test_every_config_builds_a_model_that_runs(name):
+    model = mpp.get_model(name)
+    (prediction,) = model.val_step({"points": torch.randn(1, 1100, 3)})
+    assert prediction["loss_position"].isfinite()
+
+
+def test_pretrain_shapenet_is_the_papers_recipe():
+    cfg, model = load_config("mpp/pretrain_shapenet"), mpp.get_model("mpp/pretrain_shapenet")
+    assert size(model.backbone) == 21_825_024
+    assert (len(model.backbone.blocks), len(model.neck.transformer.blocks)) == (12, 4)
+    assert (model.grouper.num_patches, model.grouper.patch_size) == (64, 32)
+    assert (model.masker.ratio, model.loss_consistency.weight) == (0.5, 0.7)
+    assert cfg.optim_wrapper.optimizer == dict(type="AdamW", lr=1e-3, weight_decay=0.05)
+    assert (cfg.train_dataloader.total_batch_size, cfg.train_cfg.max_epochs) == (128, 300)
+    assert (cfg.train_dataloader.dataset.split, cfg.train_dataloader.dataset.num_points) == (
+        "train",
+        1024,
+    )
+
+
+def test_tiny_has_about_a_million_parameters():
+    assert size(mpp.get_model("tiny_mpp_modelnet40")) == pytest.approx(1e6, rel=0.15)
+
+
+def test_list_models_filters():
+    assert mpp.list_models("tiny_*40") == ["zoo/tiny_mpp_modelnet40"]
+
+
+def test_get_model_loads_a_checkpoint_whole_or_not_at_all(config, tmp_path):
+    train(config, tmp_path, "--stop-after", 1)
+    model = mpp.get_model(config, tmp_path / "iter_1.pth")
+    assert_identical(dict(model.state_dict()), latest(tmp_path)["state_dict"])
+    with pytest.raises(UserError, match="the model has no neck"):
+        mpp.get_model(config, tmp_path / "iter_1.pth", neck=None)
+
+
+def test_another_project_can_build_our_models(config):
+    cfg = {**load_config(config).model, "type": "mpp.PointMPP"}
+    with DefaultScope.overwrite_default_scope("mmengine"):
+        assert MMENGINE_MODELS.build(cfg)(torch.randn(1, 64, 3)).shape == (1, 8, 16)

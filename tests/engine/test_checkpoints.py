@@ -1,0 +1,129 @@
+from pathlib import Path
+
+import pytest
+import torch
+
+from mpp.engine.checkpoints import read_checkpoint
+from mpp.errors import UserError
+from tests.support import latest, scalars, train
+
+QUICK = ["default_hooks.visualization=None"]
+CUT = ["train_dataloader.dataset.split=fit", "val_dataloader.dataset.split=val"]
+CUT += ["val_dataloader.dataset.size=35"]
+
+
+def names(folder, pattern="*.pth*"):
+    return sorted(path.name for path in folder.glob(pattern))
+
+
+def test_a_checkpoint_is_plain_data_that_describes_its_run(config, tmp_path):
+    train(
+        config, tmp_path, "--seed", 3, options=[*QUICK, "default_hooks.checkpoint.max_keep_ckpts=2"]
+    )
+    assert names(tmp_path) == ["epoch_2.pth", "epoch_3.pth"]
+    checkpoint = latest(tmp_path)
+    meta = checkpoint["meta"]
+    assert (checkpoint["format_version"], meta["epoch"], meta["iter"], meta["seed"]) == (
+        1,
+        3,
+        12,
+        3,
+    )
+    assert meta["cfg"]["model"]["data_preprocessor"]["up"] == "z"
+    assert "chair" in meta["dataset_meta"]["classes"]
+
+
+def test_a_failed_save_keeps_the_last_checkpoint(config, tmp_path, monkeypatch):
+    options = [*QUICK, "default_hooks.checkpoint.max_keep_ckpts=1"]
+    train(config, tmp_path, "--stop-after", 2, options=options)
+
+    def fill_the_disk(checkpoint, file):
+        file.write(b"half")
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(torch, "save", fill_the_disk)
+    with pytest.raises(SystemExit, match="disk full"):
+        train(config, tmp_path, "--resume", options=options)
+    assert names(tmp_path) == ["iter_2.pth"]
+    assert latest(tmp_path)["meta"]["iter"] == 2
+
+
+def test_a_diverged_run_stops_and_saves_nothing_broken(config, tmp_path):
+    options = [*QUICK, "optim_wrapper.optimizer.lr=1e30", "default_hooks.checkpoint.by_epoch=False"]
+    with pytest.raises(SystemExit, match="The loss is nan at iteration 2"):
+        train(config, tmp_path, options=options)
+    assert all(tensor.isfinite().all() for tensor in latest(tmp_path)["state_dict"].values())
+
+
+def test_a_new_run_never_overwrites_an_earlier_one(config, tmp_path):
+    for folder in "a", "b":
+        train(config, tmp_path / folder, "--stop-after", 1, options=QUICK)
+    for arguments in [], ["--resume", tmp_path / "b/iter_1.pth"]:
+        with pytest.raises(SystemExit, match="earlier run"):
+            train(config, tmp_path / "a", *arguments)
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return Path.touch, (self.path,)
+
+
+@pytest.mark.parametrize(
+    ("write", "message"),
+    [
+        (lambda p: torch.save({"state_dict": Trap(p.with_name("ran"))}, p), "more than tensors"),
+        (lambda p: p.write_text("<html>Not found</html>"), "no checkpoint"),
+        (lambda p: p.write_bytes(b""), "cut short"),
+        (
+            lambda p: (torch.save(torch.ones(99), p), p.write_bytes(p.read_bytes()[:-40])),
+            "cut short",
+        ),
+        (lambda p: torch.save({"state_dict": {}}, p), "not a checkpoint that mpp wrote"),
+        (lambda p: torch.save({"format_version": 2, "state_dict": {}}, p), "Upgrade"),
+        (lambda p: None, "Cannot find"),
+    ],
+)
+def test_a_bad_file_is_refused_and_runs_nothing(tmp_path, write, message):
+    write(tmp_path / "weights.pth")
+    with pytest.raises(UserError, match=message):
+        read_checkpoint(tmp_path / "weights.pth")
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(("rule", "pick"), [("None", min), ("greater", max)])
+def test_the_best_on_the_validation_cut_survives_a_restart(config, tmp_path, rule, pick):
+    best = [
+        "default_hooks.checkpoint.save_best=position/mse",
+        f"default_hooks.checkpoint.rule={rule}",
+    ]
+    train(config, tmp_path, "--stop-after", 5, options=QUICK + CUT + best)
+    train(config, tmp_path, "--resume", options=QUICK + CUT + best)
+    scores = {
+        line["step"]: line["position/mse"] for line in scalars(tmp_path) if "position/mse" in line
+    }
+    assert len(scores) == 3
+    assert names(tmp_path, "best*") == [
+        f"best_position_mse_epoch_{pick(scores, key=scores.get)}.pth"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["default_hooks.checkpoint.save_best=position/mse"], "validation split is test"),
+        (
+            [
+                "default_hooks.stop.type=EarlyStoppingHook",
+                "default_hooks.stop.monitor=pretext/loss",
+            ],
+            "validation split is test",
+        ),
+        (CUT[1:], "'train' includes 'val'"),
+    ],
+)
+def test_nothing_chooses_on_test_or_training_shapes(config, tmp_path, options, message):
+    with pytest.raises(SystemExit, match=message):
+        train(config, tmp_path, options=options)

@@ -1,0 +1,99 @@
+"""Stopping and resuming changes nothing."""
+
+import shutil
+
+import pytest
+
+from tests.support import assert_same_training, latest, record, scalars, train
+
+QUICK = ["default_hooks.visualization=None"]
+SETUPS = {
+    "float32": ["optim_wrapper.precision=fp32"],
+    "bfloat16": ["optim_wrapper.precision=bf16"],
+    "float16": ["optim_wrapper.precision=fp16", "optim_wrapper.clip_grad.max_norm=1"],
+    "rate by step": [
+        "param_scheduler.convert_to_iter_based=True",
+        "param_scheduler.warmup_epochs=1",
+    ],
+    "random loading in workers": [
+        "train_dataloader.dataset.type=NoisyClouds",
+        "train_dataloader.num_workers=2",
+    ],
+}
+
+
+@pytest.mark.parametrize("setup", SETUPS)
+def test_stops_within_and_between_epochs(config, tmp_path, setup):
+    options = QUICK + SETUPS[setup]
+    train(config, tmp_path / "straight", options=options)
+    steps = []
+    for stop in 3, 4, 6, 99:
+        train(config, tmp_path / "broken", "--resume", "--stop-after", stop, options=options)
+        assert latest(tmp_path / "broken")["meta"]["iter"] == min(stop, 12)
+        steps += record(tmp_path / "broken")["steps"]
+    assert_same_training(latest(tmp_path / "straight"), latest(tmp_path / "broken"))
+    assert steps == record(tmp_path / "straight")["steps"]  # nothing replayed, nothing skipped
+
+
+def test_accumulation_counts_optimiser_steps(config, tmp_path):
+    options = [*QUICK, "optim_wrapper.accumulative_counts=3"]  # 4 batches make one round of 3
+    train(config, tmp_path / "straight", options=options)
+    train(config, tmp_path / "broken", "--stop-after", 2, options=options)
+    assert latest(tmp_path / "broken")["optimizer"]["state"][0]["step"] == 2
+    train(config, tmp_path / "broken", "--resume", options=options)
+    assert_same_training(latest(tmp_path / "straight"), latest(tmp_path / "broken"))
+
+
+def test_every_step_checkpoint_resumes_and_takes_its_own_seed(config, tmp_path):
+    options = [*QUICK, "train_cfg.max_epochs=2"]
+    by_step = [*options, "default_hooks.checkpoint.by_epoch=False"]
+    train(config, tmp_path / "straight", "--seed", 7, options=by_step)
+    saved = sorted((tmp_path / "straight").glob("*.pth"))
+    assert [path.stem for path in saved] == ["epoch_1", "epoch_2"] + [
+        f"iter_{i}" for i in (1, 2, 3, 5, 6, 7)
+    ]
+    for path in saved[0], saved[2], saved[-1]:
+        train(config, tmp_path / path.stem, "--resume", path, options=options)
+        assert_same_training(latest(tmp_path / "straight"), latest(tmp_path / path.stem))
+
+
+def test_the_seed_decides_the_weights_and_workers_and_validation_do_not(config, tmp_path):
+    noisy = [*QUICK, "train_dataloader.dataset.type=NoisyClouds"]
+    train(config, tmp_path / "a", "--seed", 1, options=noisy)
+    workers = [*noisy, "train_dataloader.num_workers=1"]
+    train(config, tmp_path / "b", "--seed", 1, "--no-validate", options=workers)
+    train(config, tmp_path / "c", "--seed", 2, options=noisy)
+    assert_same_training(latest(tmp_path / "a"), latest(tmp_path / "b"))
+    assert record(tmp_path / "a")["steps"] != record(tmp_path / "c")["steps"]
+
+
+def test_a_copied_folder_resumes_from_its_own_files(config, tmp_path):
+    train(config, tmp_path / "first", "--stop-after", 2, options=QUICK)
+    shutil.move(tmp_path / "first", tmp_path / "moved")
+    train(config, tmp_path / "moved", "--resume", "--stop-after", 3, options=QUICK)
+    assert [step["iter"] for step in record(tmp_path / "moved")["steps"]] == [2]
+
+
+def test_more_epochs_move_the_schedule_and_say_so(config, tmp_path, capfd):
+    train(config, tmp_path, options=[*QUICK, "train_cfg.max_epochs=1"])
+    train(config, tmp_path, "--resume", options=[*QUICK, "train_cfg.max_epochs=2"])
+    assert "train_cfg.max_epochs was 1 and is now 2" in capfd.readouterr().err
+    rates = [line["lr"] for line in scalars(tmp_path) if "lr" in line]
+    assert rates[-1] == pytest.approx(rates[0] / 2, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("train_dataloader.batch_size=4", "total_batch was 8 and is now 4"),
+        ("model.masker.ratio=0.25", "model.masker.ratio was 0.5 and is now 0.25"),
+        ("optim_wrapper.optimizer.lr=0.1", "optimizer.lr was"),
+        ("model.backbone.depth=1", "another model"),
+    ],
+)
+def test_a_change_that_would_be_wrong_is_refused(config, tmp_path, change, message):
+    train(config, tmp_path, "--stop-after", 1, options=QUICK)
+    recipe = (tmp_path / "micro.py").read_text()
+    with pytest.raises(SystemExit, match=message):
+        train(config, tmp_path, "--resume", options=[*QUICK, change])
+    assert (tmp_path / "micro.py").read_text() == recipe

@@ -1,0 +1,93 @@
+"""The rewritten embedder against its own layers, run plainly."""
+
+from copy import deepcopy
+
+import pytest
+import torch
+
+from mpp.models import MiniPointNet
+from mpp.models.layers import linear_max
+
+
+def plain(embedder, contents):
+    features = embedder.first_conv(contents.flatten(0, 1).mT)
+    pooled = features.max(2, keepdim=True).values.expand_as(features)
+    tokens = embedder.second_conv(torch.cat([pooled, features], 1)).max(2).values
+    return tokens.unflatten(0, contents.shape[:2])
+
+
+def scrambled(*args):
+    """An embedder with negative norm scales and unusual statistics, as training may leave it."""
+    embedder = MiniPointNet(*args)
+    for norm in embedder.first_conv[1], embedder.second_conv[1]:
+        for tensor in norm.weight, norm.bias, norm.running_mean:
+            tensor.data.normal_()
+        norm.running_var.uniform_(0.5, 2)
+    return embedder
+
+
+def results(embedder, forward, contents, probe):
+    contents = contents.clone().requires_grad_()
+    tokens = forward(embedder, contents)
+    (tokens * probe.to(tokens.dtype)).sum().backward()
+    gradients = {name: parameter.grad for name, parameter in embedder.named_parameters()}
+    return dict(tokens=tokens, input=contents.grad, **gradients, **dict(embedder.named_buffers()))
+
+
+CONTENTS = {
+    "random": lambda: torch.randn(3, 5, 7, 3),
+    "flat": lambda: torch.randn(3, 5, 7, 3) * torch.tensor([1, 1, 0]),
+    "off centre": lambda: torch.randn(3, 5, 7, 3) + 30,
+    "one patch": lambda: torch.randn(1, 1, 7, 3),
+    "one point a patch": lambda: torch.randn(3, 5, 1, 3),
+    "repeated points": lambda: torch.randn(3, 5, 2, 3).repeat(1, 1, 3, 1),
+}
+
+
+@pytest.mark.parametrize("training", [True, False])
+@pytest.mark.parametrize("kind", CONTENTS)
+def test_outputs_gradients_and_statistics_are_exact(kind, training, monkeypatch):
+    monkeypatch.setattr(linear_max, "_CHUNK", 400)  # several chunks, the last one short
+    fast = scrambled(12, (8, 10, 14)).double().train(training)
+    slow = deepcopy(fast)
+    for _ in range(2):
+        contents = CONTENTS[kind]().double()
+        probe = torch.randn(*contents.shape[:2], 12)
+        ours = results(fast, MiniPointNet.forward, contents, probe)
+        theirs = results(slow, plain, contents, probe)
+        if kind == "repeated points":  # any of the equal points may take a maximum's gradient
+            for found in ours, theirs:
+                found["input"] = found["input"].unflatten(2, (3, 2)).sum(2)
+        torch.testing.assert_close(ours, theirs, rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize("mixed", [False, True])
+def test_at_full_size_rounding_is_no_worse_than_in_the_plain_layers(mixed):
+    embedder, contents, probe = (
+        scrambled(384),
+        0.1 * torch.randn(2, 32, 32, 3),
+        torch.randn(2, 32, 384),
+    )
+    truth = results(deepcopy(embedder).double(), plain, contents.double(), probe)
+
+    def errors(forward):
+        def run(*args):
+            with torch.autocast("cpu", enabled=mixed):
+                return forward(*args)
+
+        found = results(deepcopy(embedder), run, contents, probe)
+        names = "tokens", "first_conv.0.weight", "second_conv.0.weight", "second_conv.1.running_var"
+        return torch.stack([(found[n] - truth[n]).norm() / truth[n].norm() for n in names])
+
+    assert (errors(MiniPointNet.forward) < 2 * errors(plain) + 1e-5).all()
+
+
+def test_parameters_have_the_published_shapes():
+    embedder = MiniPointNet(384)
+    assert {name: tuple(p.shape) for name, p in embedder.named_parameters() if p.ndim > 1} == {
+        "first_conv.0.weight": (128, 3, 1),
+        "first_conv.3.weight": (256, 128, 1),
+        "second_conv.0.weight": (512, 512, 1),
+        "second_conv.3.weight": (384, 512, 1),
+    }
+    assert sum(parameter.numel() for parameter in embedder.parameters()) == 494_464

@@ -1,0 +1,125 @@
+"""The launch scripts, with real processes on the loopback address."""
+
+import json
+import os
+import sys
+
+import pytest
+import torch
+
+from tests.support import (
+    assert_identical,
+    assert_same_training,
+    finish,
+    free_port,
+    latest,
+    record,
+    scalars,
+    score,
+    start,
+    train,
+)
+
+
+def dist_train(config, processes, work_dir, *arguments, **variables):
+    command = ["bash", "tools/dist_train.sh", config, processes, "--work-dir", work_dir]
+    return start(*command, *arguments, **variables)
+
+
+def assert_ranks_agree(work_dir, processes):
+    for rank in range(processes):
+        assert_identical(record(work_dir, rank)["state"], latest(work_dir)["state_dict"])
+
+
+@pytest.fixture(scope="module")
+def three_ranks(config, tmp_path_factory):
+    """Three divide neither the batch of 8 nor the 7 test shapes, and their sum has an order."""
+    work_dir = tmp_path_factory.mktemp("three")
+    finish(
+        dist_train(config, 3, work_dir, "--cfg-options", "default_hooks.checkpoint.by_epoch=False")
+    )
+    return work_dir
+
+
+def test_each_rank_has_its_own_shapes_and_masks_and_all_end_alike(three_ranks):
+    assert_ranks_agree(three_ranks, 3)
+    for steps in zip(*(record(three_ranks, rank)["steps"] for rank in range(3)), strict=True):
+        assert len({shape for step in steps for shape in step["shapes"]}) == 8
+        assert steps[0]["hidden"] != steps[1]["hidden"]
+
+
+def test_resuming_mid_epoch_with_workers_is_exact(config, three_ranks, tmp_path):
+    workers = ["--cfg-options", "train_dataloader.num_workers=1"]
+    finish(dist_train(config, 3, tmp_path, "--resume", three_ranks / "iter_3.pth", *workers))
+    assert_same_training(latest(three_ranks), latest(tmp_path))
+
+
+def test_each_sample_is_scored_once(config, three_ranks, tmp_path):
+    weights = three_ranks / "epoch_3.pth"
+    alone = score(config, weights, tmp_path / "alone")
+    assert {name: scalars(three_ranks)[-1][name] for name in alone} == pytest.approx(alone)
+    two = ["--cfg-options", "test_dataloader.dataset.size=2"]  # one rank is left with nothing
+    command = ["bash", "tools/dist_test.sh", config, weights, 3, "--work-dir", tmp_path, "--json"]
+    printed = json.loads(finish(start(*command, *two)))
+    assert printed == pytest.approx(score(config, weights, tmp_path / "two", *two))
+
+
+def test_two_nodes(config, tmp_path):
+    shared = dict(NNODES=2, PORT=free_port(), OMP_NUM_THREADS=1)
+    nodes = [dist_train(config, 1, tmp_path, NODE_RANK=node, **shared) for node in range(2)]
+    for node in nodes:
+        finish(node)
+    assert_ranks_agree(tmp_path, 2)
+    assert latest(tmp_path)["meta"]["world_size"] == 2
+
+
+FAKE_SRUN = """#!/usr/bin/env bash
+while [[ $1 == --* ]]; do echo "$1"; [[ $1 == --ntasks=* ]] && tasks=${1#*=}; shift; done
+for ((task = 0; task < tasks; task++)); do
+    SLURM_PROCID=$task SLURM_LOCALID=$task SLURM_NTASKS=$tasks SLURM_NODELIST=here "$@" &
+    pids+=($!)
+done
+for pid in "${pids[@]}"; do wait "$pid" || exit; done
+"""
+
+
+def test_slurm_with_stand_ins_for_its_commands(config, tmp_path):
+    for name, script in {"srun": FAKE_SRUN, "scontrol": "#!/bin/sh\necho 127.0.0.1\n"}.items():
+        (tmp_path / name).write_text(script)
+        (tmp_path / name).chmod(0o755)
+    path = f"{tmp_path}{os.pathsep}{os.environ['PATH']}"
+    command = ["bash", "tools/slurm_train.sh", "batch", "job", config, tmp_path / "run"]
+    variables = dict(PATH=path, GPUS=2, SRUN_ARGS="--mem=1G --time=5", OMP_NUM_THREADS=1)
+    flags = finish(start(*command, "--stop-after", 2, **variables)).split()
+    assert {"--partition=batch", "--gres=gpu:2", "--mem=1G", "--time=5"} <= set(flags)
+    assert_ranks_agree(tmp_path / "run", 2)
+
+
+UNEVEN_BATCH = """
+import torch, torch.distributed as dist
+from mpp.engine.distributed import average_gradients
+
+dist.init_process_group("gloo")
+mine = [[[1.0], [2.0]], [[6.0]]][dist.get_rank()]
+model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(1, 1, bias=False))
+model.register_comm_hook(len(mine) / 3, average_gradients)
+model(torch.tensor(mine)).mean().backward()
+print(model.module.weight.grad.item(), flush=True)
+dist.destroy_process_group()
+"""
+
+
+def test_an_uneven_batch_has_the_gradient_of_the_whole():
+    shared = dict(WORLD_SIZE=2, MASTER_ADDR="127.0.0.1", MASTER_PORT=free_port())
+    ranks = [start(sys.executable, "-c", UNEVEN_BATCH, RANK=rank, **shared) for rank in range(2)]
+    assert [float(finish(rank)) for rank in ranks] == pytest.approx([(1 + 2 + 6) / 3] * 2)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_training_on_a_gpu_scores_as_on_a_cpu(config, tmp_path):
+    train(config, tmp_path, "--device", "cuda")
+    on = {
+        d: score(config, tmp_path / "epoch_3.pth", tmp_path / d, "--device", d)
+        for d in ("cpu", "cuda")
+    }
+    assert on["cuda"] == pytest.approx(on["cpu"], rel=1e-3)
