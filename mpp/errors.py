@@ -1,6 +1,7 @@
 """Mistakes that a user can mend."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -14,3 +15,23 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> UserError:
     nearest = get_close_matches(str(name), choices, n=1)
     remedy = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices)}."
     return UserError(f"Unknown {kind} {name!r}. {remedy}")
+
+
+def check_positive(name: str, value: object) -> int:
+    if not isinstance(value, int) or value < 1:
+        raise UserError(f"{name} must be a whole number above 0, got {value!r}.")
+    return value
+
+
+@contextmanager
+def blaming_config(component: str) -> Iterator[None]:
+    """Around code that only consumes a config's values: what it raises, a bad value caused."""
+    try:
+        yield
+    except UserError:
+        raise
+    except (TypeError, ValueError, LookupError, AttributeError, AssertionError, ImportError) as e:
+        raise UserError(
+            f"Cannot set up {component} from its config. {type(e).__name__}: {e}\n"
+            "Check its values. MPP_TRACEBACK=1 shows where this arose."
+        ) from e

@@ -7,7 +7,7 @@ from typing import Any
 from mmengine import registry as root
 from mmengine.registry import Registry
 
-from mpp.errors import UserError, unknown
+from mpp.errors import UserError, blaming_config, unknown
 
 
 def check_options(component: Callable[..., Any], names: Iterable[str]) -> None:
@@ -21,11 +21,8 @@ def check_options(component: Callable[..., Any], names: Iterable[str]) -> None:
 def call_checked(component: Callable[..., Any], options: Mapping[str, Any]) -> Any:
     """Call with options from a config, naming any that is misspelt or missing."""
     check_options(component, options)
-    try:
-        signature(component).bind(**options)
-    except TypeError as error:
-        raise UserError(f"The config of {_title(component)} is {error}.") from None
-    return component(**options)
+    with blaming_config(_title(component)):
+        return component(**options)
 
 
 def look_up(registry: Registry, name: Any) -> Callable[..., Any]:
@@ -47,7 +44,9 @@ def _build(cfg: Mapping, registry: Registry, default_args: Mapping | None = None
         raise UserError(f"A {registry.name} is configured as dict(type=...), not as {cfg!r}.")
     options = {**(default_args or {}), **cfg}
     options.pop("_scope_", None)
-    return call_checked(look_up(registry, options.pop("type", None)), options)
+    if "type" not in options:
+        raise UserError(f"The {registry.name} {dict(cfg)} has no `type`. Is its key misspelt?")
+    return call_checked(look_up(registry, options.pop("type")), options)
 
 
 def _child(parent: Registry, location: str, build: Callable | None = _build) -> Registry:

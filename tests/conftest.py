@@ -3,10 +3,8 @@ import os
 import pytest
 import torch
 
-from tests.support import write_config
-
 if not torch.cuda.is_available():
-    os.environ["TRITON_INTERPRET"] = "1"  # read when a kernel is defined
+    os.environ["TRITON_INTERPRET"] = "1"  # before anything imports Triton
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -29,4 +27,6 @@ def seeded():
 @pytest.fixture(scope="session")
 def config(tmp_path_factory):
     """The path of a config that trains in a second."""
+    from tests.support import write_config
+
     return write_config(tmp_path_factory.mktemp("config") / "micro.py")

@@ -5,7 +5,6 @@ default_hooks = dict(
     summary=dict(type="SummaryHook"),
     logger=dict(type="LoggerHook", interval=10, ignore_last=False),
     checkpoint=dict(type="CheckpointHook", interval=1, max_keep_ckpts=2),
-    visualization=dict(type="ReconstructionHook"),
 )
 
 # mmengine's default pattern would also average a validation loss with earlier epochs' values.

@@ -5,3 +5,5 @@ _base_ = [
     "../_base_/schedules/pretrain_300e.py",
     "../_base_/default_runtime.py",
 ]
+
+default_hooks = dict(visualization=dict(type="ReconstructionHook"))

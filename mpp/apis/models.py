@@ -9,7 +9,8 @@ from mmengine.config import Config
 from torch import nn
 
 from mpp.apis.configs import config_names, load_config
-from mpp.engine.checkpoints import load_weights, read_checkpoint
+from mpp.engine.checkpoints import as_plain, load_weights, read_checkpoint
+from mpp.engine.compatibility import LOADING, check_compatible
 from mpp.errors import UserError
 from mpp.registry import MODELS
 
@@ -38,5 +39,7 @@ def get_model(
     cfg.merge_from_dict({"model": overrides})
     built = MODELS.build(cfg.model)
     if pretrained:
-        load_weights(built, read_checkpoint(pretrained)["state_dict"], pretrained)
+        checkpoint = read_checkpoint(pretrained)
+        load_weights(built, checkpoint["state_dict"], pretrained)
+        check_compatible(checkpoint, {"cfg": as_plain(cfg.to_dict())}, LOADING, pretrained)
     return built.to(device or "cpu").eval()

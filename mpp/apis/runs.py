@@ -11,7 +11,7 @@ from mmengine.config import Config
 from mmengine.dist import is_distributed
 
 from mpp.engine import Runner
-from mpp.errors import UserError
+from mpp.errors import UserError, blaming_config
 from mpp.io.atomic import atomic_write
 
 _TRAINING = ("train_dataloader", "train_cfg", "optim_wrapper", "param_scheduler")
@@ -20,10 +20,9 @@ _VALIDATION = ("val_dataloader", "val_cfg", "val_evaluator")
 
 def train(cfg: Config, stop_after: int | None = None, validate: bool = True) -> Runner:
     """Train to the config's end, or to the optimiser step `stop_after`."""
+    validate = validate and bool(cfg.get("val_dataloader"))
     with _running(cfg, "train", dict.fromkeys(() if validate else _VALIDATION)) as runner:
-        if stop_after is not None:
-            runner.train_loop.stop_after(stop_after)
-        runner.train()
+        runner.train(stop_after)
     return runner
 
 
@@ -53,7 +52,9 @@ def _running(cfg: Config, stage: str, changes: dict) -> Iterator[Runner]:
     cfg = deepcopy(cfg)
     cfg.merge_from_dict(changes)
     had_group = is_distributed()
-    yield Runner.from_cfg(cfg)
+    with blaming_config("the run"):
+        runner = Runner.from_cfg(cfg)
+    yield runner
     if is_distributed() and not had_group:
         dist.barrier()  # rank 0 may still be saving
         dist.destroy_process_group()

@@ -1,6 +1,7 @@
 """The `mpp` command. Argument parsing only: torch is imported once a verb runs."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 
@@ -21,6 +22,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     try:
         args.run(args)
     except (UserError, OSError) as error:
+        if os.environ.get("MPP_TRACEBACK"):
+            raise
         sys.exit(f"mpp: error: {error}")
     except KeyboardInterrupt:
         sys.exit(130)

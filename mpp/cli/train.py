@@ -14,7 +14,7 @@ def positive_integer(text: str) -> int:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_run_arguments(parser)
     add = parser.add_argument
-    add("--resume", nargs="?", const=True, metavar="FILE", help="go on from the latest, or FILE")
+    add("--resume", nargs="?", const="auto", metavar="FILE", help="go on from the latest, or FILE")
     add("--stop-after", type=positive_integer, metavar="N", help="save and exit at step N")
     add("--seed", type=int, metavar="N", help="the seed of the whole run (default: 0)")
     add(
@@ -36,16 +36,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     options = {
-        "resume": True if args.resume else None,
-        "load_from": args.resume if isinstance(args.resume, str) else None,
+        "resume": args.resume,
         "randomness.seed": args.seed,
         "optim_wrapper.precision": args.precision,
         "auto_scale_lr.enable": args.auto_scale_lr or None,
     }
     loaders = {"persistent_workers": False if args.no_persistent_workers else None}
     cfg = configure(args, options, loaders)
-    if args.resume is True:
-        cfg.load_from = None  # the latest checkpoint, not the weights that the run began from
 
     from mpp.apis.runs import train
 

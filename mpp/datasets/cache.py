@@ -68,7 +68,7 @@ def _open(path: Path, count: int) -> np.ndarray | None:
 
 
 def _pack(path: Path, count: int, chunks: Iterable[Fields], name: str) -> None:
-    progress = tqdm(desc=f"Packing {name}", total=count, unit="shape", file=sys.stderr, delay=1)
+    progress = tqdm(desc=f"Packing {name}", total=count, unit="shape", file=sys.stderr, delay=3)
     with atomic_write(path) as file, progress:
         for fields in chunks:
             dtype = np.dtype([(key, a.dtype, a.shape[1:]) for key, a in fields.items()], align=True)

@@ -1,9 +1,10 @@
 """Checkpoint files: only tensors and plain data, so that opening one never runs code."""
 
+import json
 import pickle
-import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +13,6 @@ from mpp.errors import UserError
 from mpp.io.atomic import atomic_write
 
 FORMAT_VERSION = 1
-_POINTER = "last_checkpoint"
 
 
 def write_checkpoint(checkpoint: dict, path: Path) -> None:
@@ -33,7 +33,7 @@ def write_checkpoint(checkpoint: dict, path: Path) -> None:
 
 def read_checkpoint(path: str | Path) -> dict:
     if not Path(path).is_file():
-        raise UserError(f"Cannot find the checkpoint {path}.")
+        raise UserError(f"There is no checkpoint file {path}. Give the path of a .pth file.")
     try:
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)
     except (pickle.UnpicklingError, RuntimeError, OSError, EOFError, LookupError, ValueError) as e:
@@ -67,19 +67,6 @@ def load_weights(model: nn.Module, weights: Mapping[str, Tensor], source: str | 
     model.load_state_dict(weights)
 
 
-def find_checkpoints(work_dir: Path) -> list[Path]:
-    """The checkpoints in a folder that a run can resume from."""
-    return [p for p in work_dir.glob("*.pth") if re.fullmatch(r"(epoch|iter)_\d+", p.stem)]
-
-
-def mark_latest(path: Path) -> None:
-    with atomic_write(path.with_name(_POINTER)) as file:
-        file.write(bytes(path))
-
-
-def find_latest(work_dir: Path) -> Path | None:
-    """The marked checkpoint, found by name so that a folder can move; or else the newest."""
-    pointer = work_dir / _POINTER
-    marked = Path(pointer.read_text("utf-8").strip()).name if pointer.exists() else None
-    found = find_checkpoints(work_dir)
-    return max(found, key=lambda path: (path.name == marked, path.stat().st_mtime), default=None)
+def as_plain(value: Any) -> Any:
+    """Dicts, lists, numbers and text only."""
+    return json.loads(json.dumps(value, default=str))

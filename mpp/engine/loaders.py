@@ -9,7 +9,7 @@ import torch
 from mmengine.dist import get_dist_info, get_world_size
 from torch.utils.data import DataLoader, Dataset, Sampler, default_collate
 
-from mpp.errors import UserError
+from mpp.errors import UserError, blaming_config, check_positive
 from mpp.registry import DATASETS
 from mpp.seeding import Stream, derive_seed, seed_host
 
@@ -49,6 +49,7 @@ class TrainSampler(Sampler[Request]):
     def __init__(self, size: int, total_batch: int, accumulation: int, seed: int) -> None:
         self.rank, self.world_size = get_dist_info()
         self.size, self.seed, self.accumulation = size, seed, accumulation
+        check_positive("optim_wrapper.accumulative_counts", accumulation)
         self.total_batch = min(total_batch, size // accumulation)
         if self.total_batch < self.world_size:
             raise UserError(
@@ -89,8 +90,7 @@ class LoaderConfig:
 
     def total_batch(self) -> int:
         given = self.total_batch_size if self.batch_size is None else self.batch_size
-        if not isinstance(given, int) or given < 1:
-            raise UserError(f"A batch size must be a whole number above 0, got {given!r}.")
+        given = check_positive("A batch size", given)
         return given if self.batch_size is None else given * get_world_size()
 
     def build_for_training(self, accumulation: int, seed: int) -> DataLoader:
@@ -109,11 +109,12 @@ class LoaderConfig:
         return self._loader(dataset, requests)
 
     def _loader(self, dataset: Any, requests: Iterable[Request]) -> DataLoader:
-        return DataLoader(
-            BatchReader(dataset),
-            batch_size=None,
-            sampler=requests,
-            num_workers=self.num_workers,
-            pin_memory=self.pin_memory and torch.cuda.is_available(),
-            persistent_workers=self.persistent_workers and self.num_workers > 0,
-        )
+        with blaming_config("a data loader"):
+            return DataLoader(
+                BatchReader(dataset),
+                batch_size=None,
+                sampler=requests,
+                num_workers=self.num_workers,
+                pin_memory=self.pin_memory and torch.cuda.is_available(),
+                persistent_workers=self.persistent_workers and self.num_workers > 0,
+            )

@@ -9,7 +9,7 @@ from torch.utils.data import DataLoader
 
 from mpp.engine.choosing import check_choosing
 from mpp.engine.distributed import share_buffers
-from mpp.errors import UserError
+from mpp.errors import UserError, check_positive
 from mpp.registry import LOOPS
 from mpp.seeding import Stream, derive_seed, seed_host
 
@@ -29,11 +29,8 @@ class TrainLoop(EpochBasedTrainLoop):
         val_begin: int = 1,
         val_interval: int = 1,
     ) -> None:
-        if not all(isinstance(n, int) and n > 0 for n in (max_epochs, val_interval)):
-            raise UserError(
-                "train_cfg.max_epochs and val_interval must be whole numbers above 0, "
-                f"got {max_epochs!r} and {val_interval!r}."
-            )
+        check_positive("train_cfg.max_epochs", max_epochs)
+        check_positive("train_cfg.val_interval", val_interval)
         super().__init__(runner, dataloader, max_epochs, val_begin, val_interval)
         self.stop_iter = self.max_iters
 

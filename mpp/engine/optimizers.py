@@ -12,7 +12,7 @@ from mpp.registry import OPTIM_WRAPPER_CONSTRUCTORS, OPTIM_WRAPPERS, OPTIMIZERS,
 
 @OPTIM_WRAPPER_CONSTRUCTORS.register_module()
 class OptimConstructor:
-    """Any registered or timm optimiser, with no weight decay on biases, norms and tokens."""
+    """Any registered or timm optimiser, with no weight decay on vectors (biases, norms)."""
 
     def __init__(self, optim_wrapper_cfg: dict, paramwise_cfg: dict | None = None) -> None:
         if paramwise_cfg:

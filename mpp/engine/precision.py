@@ -9,7 +9,7 @@ from mmengine.optim import OptimWrapper
 from torch import Tensor, nn
 
 from mpp.errors import unknown
-from mpp.registry import OPTIM_WRAPPERS
+from mpp.registry import OPTIM_WRAPPERS, check_options
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
@@ -44,6 +44,8 @@ class PrecisionOptimWrapper(OptimWrapper):
         clip_grad: dict | None = None,
     ) -> None:
         super().__init__(optimizer, accumulative_counts, clip_grad)
+        if clip_grad:
+            check_options(self.clip_func, clip_grad)
         self.device = optimizer.param_groups[0]["params"][0].device
         self.precision = resolve_precision(precision, self.device)
         self.scaler = torch.amp.GradScaler(self.device.type, enabled=self.precision == "fp16")

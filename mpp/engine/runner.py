@@ -1,6 +1,5 @@
 """mmengine's Runner, on any device, with checkpoints that are safe and resume exactly."""
 
-import json
 import platform
 import sys
 from pathlib import Path
@@ -9,7 +8,7 @@ from uuid import uuid4
 
 import mmengine
 import torch
-from mmengine.dist import is_distributed, master_only
+from mmengine.dist import all_gather_object, is_distributed, master_only
 from mmengine.evaluator import Evaluator
 from mmengine.hooks import Hook
 from mmengine.logging import MMLogger
@@ -21,12 +20,14 @@ from mmengine.utils import apply_to
 from torch import nn
 
 import mpp
-from mpp.engine.checkpoints import find_latest, load_weights, read_checkpoint, write_checkpoint
+from mpp.engine.checkpoints import as_plain, load_weights, read_checkpoint, write_checkpoint
+from mpp.engine.compatibility import LOADING, RESUMING, Rules, check_compatible
 from mpp.engine.devices import pick_device, prepare_device
 from mpp.engine.distributed import average_gradients, read_launch, start_process_group
 from mpp.engine.loaders import LoaderConfig
-from mpp.engine.resuming import check_continues, check_work_dir
-from mpp.errors import UserError
+from mpp.engine.schedulers import WarmupCosineLR
+from mpp.engine.work_dir import claim
+from mpp.errors import UserError, blaming_config
 from mpp.registry import (
     HOOKS,
     LOOPS,
@@ -44,11 +45,15 @@ _STOCK_HOOKS = ("runtime_info", "timer", "sampler_seed", "logger", "param_schedu
 
 @RUNNERS.register_module()
 class Runner(BaseRunner):
-    """Takes mmengine's config keys, and `device`."""
+    """Takes mmengine's config keys, and `device`.
+
+    `resume` may also be a file, or "auto": the latest checkpoint, or else a start from `load_from`.
+    """
+
+    _resume: bool | str
+    _load_from: str | Path | None
 
     def __init__(self, model: Any, work_dir: str, **options: Any) -> None:
-        if options.get("train_cfg"):
-            check_work_dir(Path(work_dir), options.get("resume", False), options.get("load_from"))
         # mmengine shares loggers and visualisers among runs of one name started in one second.
         name = options.pop("experiment_name", None) or f"{Path(work_dir).name}_{uuid4().hex[:4]}"
         super().__init__(model, work_dir, experiment_name=name, **options)
@@ -56,6 +61,19 @@ class Runner(BaseRunner):
     @property
     def bare_model(self) -> nn.Module:
         return self.model.module if is_model_wrapper(self.model) else self.model
+
+    def train(self, stop_after: int | None = None) -> nn.Module:
+        """Train to the config's end, or to the optimiser step `stop_after`."""
+        if self._resume is True and self._load_from:  # mmengine's way to name the file
+            self._resume, self.cfg.load_from = self._load_from, None
+        self.cfg.resume = False  # the saved config describes the run from its start
+        with claim(Path(self.work_dir), self._resume == "auto" or self._resume) as source:
+            if self._resume and not source:
+                self.logger.info(f"{self.work_dir} has nothing to resume. Starting afresh.")
+            self._resume, self._load_from = bool(source), source or self._load_from
+            if stop_after is not None:
+                self.train_loop.stop_after(stop_after)
+            return super().train()
 
     # Setting up
 
@@ -111,7 +129,8 @@ class Runner(BaseRunner):
             if isinstance(cfg, dict):
                 names = cfg.keys() - {"type", "convert_to_iter_based"}
                 check_options(look_up(PARAM_SCHEDULERS, cfg.get("type")), names)
-        return super().build_param_scheduler(scheduler)
+        with blaming_config("param_scheduler"):
+            return super().build_param_scheduler(scheduler)
 
     def build_evaluator(self, evaluator: Any) -> Evaluator:
         if isinstance(evaluator, Evaluator):
@@ -120,12 +139,16 @@ class Runner(BaseRunner):
         return Evaluator([METRICS.build(metric) for metric in metrics])
 
     def scale_lr(self, optim_wrapper: OptimWrapper, auto_scale_lr: dict | None = None) -> None:
-        if auto_scale_lr and auto_scale_lr.get("enable"):
-            sampler = self.train_dataloader.sampler
-            ratio = sampler.total_batch * sampler.accumulation / auto_scale_lr["base_batch_size"]
+        ratio = call_checked(self._rate_scale, auto_scale_lr or {})
+        for group in optim_wrapper.param_groups:
+            group["lr"] *= ratio
+
+    def _rate_scale(self, enable: bool = False, base_batch_size: int = 128) -> float:
+        sampler = self.train_dataloader.sampler
+        ratio = sampler.total_batch * sampler.accumulation / base_batch_size if enable else 1
+        if ratio != 1:
             self.logger.info(f"Scaling the learning rate by {ratio:g}, with the batch.")
-            for group in optim_wrapper.param_groups:
-                group["lr"] *= ratio
+        return ratio
 
     def register_default_hooks(self, hooks: dict | None = None) -> None:
         """None switches any hook off. mmengine allows that for its own six only."""
@@ -171,7 +194,7 @@ class Runner(BaseRunner):
             "precision": getattr(self.optim_wrapper, "precision", None),
             "versions": _versions(),
         }
-        return json.loads(json.dumps(meta, default=str))
+        return as_plain(meta)
 
     @master_only
     def save_checkpoint(
@@ -191,42 +214,47 @@ class Runner(BaseRunner):
         write_checkpoint(checkpoint, Path(out_dir, filename))
 
     def load_checkpoint(self, filename: str) -> dict:
+        loader = self.test_dataloader if self._train_loop is None else self.train_dataloader
+        meta = {"cfg": self.cfg.to_dict(), "dataset_meta": loader.dataset.metainfo}
+        return self._load(filename, as_plain(meta), LOADING)
+
+    def resume(self, filename: str) -> None:
+        schedulers, rules = self.param_schedulers or [], RESUMING
+        if not all(isinstance(scheduler, WarmupCosineLR) for scheduler in schedulers):
+            # mmengine's schedulers would restore the old run's last epoch.
+            rules = rules._replace(refused=(*rules.refused, "cfg.train_cfg.max_epochs"))
+        checkpoint = self._load(filename, self.describe(), rules)
+        if "optimizer" not in checkpoint:
+            raise UserError(f"{filename} holds only weights. Resume from epoch_N or iter_N.pth.")
+        seed = checkpoint["meta"]["seed"]
+        self._seed = self.train_dataloader.sampler.seed = seed
+        self.cfg.merge_from_dict({"randomness.seed": seed})
+        self.optim_wrapper.load_state_dict(checkpoint["optimizer"])
+        for scheduler, state in zip(schedulers, checkpoint["param_schedulers"], strict=True):
+            scheduler.load_state_dict(state)
+        self.train_loop.seek(checkpoint["meta"]["iter"])
+        self.logger.info(f"Resuming after iteration {self.iter}, with that run's seed {seed}.")
+
+    def _load(self, filename: str, meta: dict, rules: Rules) -> dict:
         checkpoint = read_checkpoint(filename)
         self.call_hook("after_load_checkpoint", checkpoint=checkpoint)
         load_weights(self.bare_model, checkpoint["state_dict"], filename)
+        check_compatible(checkpoint, meta, rules, filename)
         self.logger.info(f"Loaded all {len(checkpoint['state_dict'])} tensors of {filename}.")
         self._has_loaded = True
         return checkpoint
 
-    def resume(self, filename: str) -> None:
-        checkpoint = self.load_checkpoint(filename)
-        if "optimizer" not in checkpoint:
-            raise UserError(
-                f"{filename} holds weights only. Resume from epoch_*.pth or iter_*.pth."
-            )
-        meta = checkpoint["meta"]
-        for change in check_continues(meta, self.describe(), filename):
-            self.logger.warning(f"{change}: the run will differ from one left alone.")
-        self._seed = self.train_dataloader.sampler.seed = meta["seed"]
-        self.cfg.merge_from_dict({"randomness.seed": self.seed})
-        self.optim_wrapper.load_state_dict(checkpoint["optimizer"])
-        states = checkpoint["param_schedulers"]
-        for scheduler, state in zip(self.param_schedulers or [], states, strict=True):
-            scheduler.load_state_dict(state)
-        self.train_loop.seek(meta["iter"])
-        self.logger.info(f"Resuming after iteration {self.iter}, with that run's seed {self.seed}.")
-
     def load_or_resume(self) -> None:
-        if self._has_loaded:
+        super().load_or_resume()
+        if not isinstance(self._train_loop, BaseLoop):
             return
-        if self._resume:
-            if path := self._load_from or find_latest(Path(self.work_dir)):
-                self.resume(str(path))
-            else:
-                self.logger.info(f"{self.work_dir} has nothing to resume. Starting afresh.")
-        elif self._load_from:
-            self.load_checkpoint(self._load_from)
-        if isinstance(self._train_loop, BaseLoop):
+        if len(set(places := all_gather_object(self.iter))) > 1:
+            raise UserError(
+                f"The processes would resume at different iterations, {places}. "
+                "Give all nodes one shared --work-dir."
+            )
+        source = Path(self.cfg.filename or "")
+        if source.resolve() != Path(self.work_dir, source.name).resolve():  # else it is the input
             super().dump_config()
 
 

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from mmengine.logging import MMLogger
 from mmengine.optim import OptimWrapper, _ParamScheduler
 
 from mpp.registry import PARAM_SCHEDULERS
@@ -23,6 +24,11 @@ class WarmupCosineLR(_ParamScheduler):
         min_lr: float = 1e-6,
         steps_per_epoch: int = 1,
     ) -> None:
+        if warmup_epochs >= end:
+            MMLogger.get_current_instance().warning(
+                f"All {end} epochs lie within the warm-up of {warmup_epochs}, so the rate stays "
+                "low. Lower param_scheduler.warmup_epochs."
+            )
         self.warmup = warmup_epochs * steps_per_epoch
         self.min_lr = min_lr
         super().__init__(optimizer, "lr", end=end * steps_per_epoch, by_epoch=steps_per_epoch == 1)

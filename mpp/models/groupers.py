@@ -5,6 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from mpp.errors import check_positive
 from mpp.ops import farthest_point_sample, knn, take
 from mpp.registry import MODELS
 
@@ -23,8 +24,8 @@ class KNNGrouper(nn.Module):
 
     def __init__(self, num_patches: int = 64, patch_size: int = 32) -> None:
         super().__init__()
-        self.num_patches = num_patches
-        self.patch_size = patch_size
+        self.num_patches = check_positive("num_patches", num_patches)
+        self.patch_size = check_positive("patch_size", patch_size)
 
     def forward(self, points: Tensor) -> Patches:
         start = None

@@ -25,8 +25,8 @@ class PointPreprocessor(BaseDataPreprocessor):
     ) -> None:
         super().__init__()
         self.up = checked_axis(up)
-        self.transforms = nn.Sequential(*map(TRANSFORMS.build, transforms))
-        self.augmentations = nn.Sequential(*map(TRANSFORMS.build, augmentations))
+        self.transforms = nn.Sequential(*map(TRANSFORMS.build, transforms or ()))
+        self.augmentations = nn.Sequential(*map(TRANSFORMS.build, augmentations or ()))
 
     def forward(self, data: dict, training: bool = False) -> dict:
         batch = {key: self.cast_data(values) for key, values in data.items()}

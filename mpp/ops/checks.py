@@ -12,6 +12,8 @@ def as_clouds(*clouds: Tensor) -> list[Tensor]:
     """Matching (B, N, 3) batches, detached, in one precision of at least float32."""
     first = clouds[0]
     for cloud in clouds:
+        if not isinstance(cloud, Tensor):
+            raise UserError(f"Expected a torch tensor, got {type(cloud).__name__}.")
         if cloud.ndim != 3 or cloud.shape[2] != 3:
             raise UserError(f"Expected clouds of shape (B, N, 3), got {tuple(cloud.shape)}.")
         if cloud.shape[0] != first.shape[0] or cloud.device != first.device:

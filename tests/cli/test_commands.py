@@ -51,6 +51,21 @@ def test_the_saved_config_repeats_the_run(trained, tmp_path):
     )
 
 
+def test_weights_are_not_scored_as_another_model(config, trained, tmp_path, capfd):
+    weights = trained / "epoch_3.pth"
+    for change in "model.backbone.heads=4", "model.data_preprocessor.up=y":
+        with pytest.raises(SystemExit, match=change.partition("=")[0] + " was"):
+            score(config, weights, tmp_path, "--cfg-options", change)
+    score(config, weights, tmp_path, "--cfg-options", "model.grouper.patch_size=4")
+    assert "model.grouper.patch_size was 8 and is now 4" in capfd.readouterr().err
+
+
+def test_a_config_in_the_work_folder_is_left_alone(config, tmp_path):
+    (tmp_path / "mine.py").write_text(config.read_text())
+    train(tmp_path / "mine.py", tmp_path, "--stop-after", 1)
+    assert (tmp_path / "mine.py").read_text() == config.read_text()
+
+
 def test_a_model_learns_to_place_patches_of_unseen_shapes(tmp_path):
     options = ["train_cfg.max_epochs=3", "train_dataloader.dataset.size=1200"]
     train("mpp/pretrain_demo", tmp_path, options=options)
@@ -101,9 +116,22 @@ def test_tensorboard_is_one_line(config, tmp_path):
         ("--cfg-options model.backbone.heads=5", "5 attention heads"),
         ("--cfg-options train_dataloader.batch_size=0", "batch size"),
         ("--cfg-options train_dataloader.dataset.split=trian", "Did you mean 'train'"),
+        ("--cfg-options model.masker.ratio=50%", "Cannot set up RandomMasker"),
+        ("--cfg-options model.neck.width=32", "model.backbone.width"),
+        ("--cfg-options model.backbone.embedder.hidden=[8,8]", "Cannot set up MiniPointNet"),
+        ("--cfg-options optim_wrapper.optimizer.lr=-1", "learning rate"),
+        ("--cfg-options optim_wrapper.clip_grad=1.0", "clip_grad"),
+        ("--cfg-options optim_wrapper.clip_grad.maxnorm=1", "Did you mean 'max_norm'"),
+        ("--cfg-options optim_wrapper.accumulative_counts=0", "accumulative_counts"),
+        ("--cfg-options param_scheduler.type=CosineAnnealingLR", "param_scheduler"),
+        ("--cfg-options train_dataloader.num_workers=-1", "num_workers"),
+        ("--cfg-options randomness.sed=1", "'sed'"),
+        ("--cfg-options auto_scale_lr.enabel=True", "Did you mean 'enable'"),
+        ("--cfg-options default_hooks.loger.interval=1", "key misspelt"),
+        ("--cfg-options visualizer.vis_backends.0.type=Tensorboard", "Tensorboard"),
         ("--device cuda:99", "no device"),
         ("--launcher slurm", "SLURM_PROCID"),
-        ("--resume nowhere.pth", "Cannot find the checkpoint nowhere.pth"),
+        ("--resume nowhere.pth", "no checkpoint file nowhere.pth"),
         ("--seed -1", "seed must be"),
     ],
 )

@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 import torch
 
-from mpp.engine.checkpoints import read_checkpoint
+from mpp.engine.checkpoints import read_checkpoint, write_checkpoint
+from mpp.engine.work_dir import claim
 from mpp.errors import UserError
 from tests.support import latest, scalars, train
 
@@ -57,10 +58,22 @@ def test_a_diverged_run_stops_and_saves_nothing_broken(config, tmp_path):
 
 def test_a_new_run_never_overwrites_an_earlier_one(config, tmp_path):
     for folder in "a", "b":
-        train(config, tmp_path / folder, "--stop-after", 1, options=QUICK)
-    for arguments in [], ["--resume", tmp_path / "b/iter_1.pth"]:
+        train(config, tmp_path / folder, "--stop-after", 5, options=QUICK)
+    elsewhere, earlier = tmp_path / "b/iter_5.pth", tmp_path / "a/epoch_1.pth"
+    for arguments in [], ["--resume", elsewhere], ["--resume", earlier]:
         with pytest.raises(SystemExit, match="earlier run"):
             train(config, tmp_path / "a", *arguments)
+
+
+def test_two_runs_never_share_a_folder(config, tmp_path):
+    with claim(tmp_path, resume=False), pytest.raises(SystemExit, match="Another run"):
+        train(config, tmp_path)
+
+
+def test_weights_that_are_not_finite_are_not_saved(tmp_path):
+    with pytest.raises(UserError, match="bias is no longer finite"):
+        write_checkpoint({"state_dict": {"bias": torch.tensor([0, torch.nan])}}, tmp_path / "a.pth")
+    assert not names(tmp_path)
 
 
 class Trap:
@@ -83,7 +96,7 @@ class Trap:
         ),
         (lambda p: torch.save({"state_dict": {}}, p), "not a checkpoint that mpp wrote"),
         (lambda p: torch.save({"format_version": 2, "state_dict": {}}, p), "Upgrade"),
-        (lambda p: None, "Cannot find"),
+        (lambda p: None, "no checkpoint file"),
     ],
 )
 def test_a_bad_file_is_refused_and_runs_nothing(tmp_path, write, message):

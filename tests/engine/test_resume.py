@@ -67,7 +67,38 @@ def test_the_seed_decides_the_weights_and_workers_and_validation_do_not(config, 
     assert record(tmp_path / "a")["steps"] != record(tmp_path / "c")["steps"]
 
 
-def test_a_copied_folder_resumes_from_its_own_files(config, tmp_path):
+def test_a_job_that_always_passes_resume_starts_from_load_from(config, tmp_path):
+    train(config, tmp_path / "source", "--stop-after", 2, options=QUICK)
+    options = [*QUICK, f"load_from={tmp_path / 'source/iter_2.pth'}"]
+    train(config, tmp_path / "straight", "--stop-after", 3, options=options)
+    for stop in 1, 3:
+        train(config, tmp_path / "job", "--resume", "--stop-after", stop, options=options)
+    assert_same_training(latest(tmp_path / "straight"), latest(tmp_path / "job"))
+
+
+@pytest.mark.parametrize("spelling", ["--resume {}", "--cfg-options resume=True load_from={}"])
+def test_a_resumed_runs_saved_config_starts_from_the_start(config, tmp_path, spelling):
+    train(config, tmp_path / "a", "--stop-after", 2)
+    arguments = spelling.format(tmp_path / "a/iter_2.pth").split()
+    train(config, tmp_path / "b", "--stop-after", 3, *arguments)
+    train(tmp_path / "b/micro.py", tmp_path / "c", "--stop-after", 3)
+    assert [len(record(tmp_path / run)["steps"]) for run in "bc"] == [1, 3]
+    assert_same_training(latest(tmp_path / "b"), latest(tmp_path / "c"))
+
+
+def test_mmengines_schedulers_resume_but_cannot_be_lengthened(config, tmp_path):
+    stock = tmp_path / "stock.py"
+    schedule = "dict(_delete_=True, type='CosineAnnealingLR')"
+    stock.write_text(f"_base_ = {str(config)!r}\nparam_scheduler = {schedule}")
+    train(stock, tmp_path / "straight", options=QUICK)
+    train(stock, tmp_path / "broken", "--stop-after", 5, options=QUICK)
+    with pytest.raises(SystemExit, match="max_epochs was 3"):
+        train(stock, tmp_path / "broken", "--resume", options=[*QUICK, "train_cfg.max_epochs=4"])
+    train(stock, tmp_path / "broken", "--resume", options=QUICK)
+    assert_same_training(latest(tmp_path / "straight"), latest(tmp_path / "broken"))
+
+
+def test_a_moved_folder_resumes_from_its_own_files(config, tmp_path):
     train(config, tmp_path / "first", "--stop-after", 2, options=QUICK)
     shutil.move(tmp_path / "first", tmp_path / "moved")
     train(config, tmp_path / "moved", "--resume", "--stop-after", 3, options=QUICK)
@@ -88,6 +119,8 @@ def test_more_epochs_move_the_schedule_and_say_so(config, tmp_path, capfd):
         ("train_dataloader.batch_size=4", "total_batch was 8 and is now 4"),
         ("model.masker.ratio=0.25", "model.masker.ratio was 0.5 and is now 0.25"),
         ("optim_wrapper.optimizer.lr=0.1", "optimizer.lr was"),
+        ("param_scheduler.convert_to_iter_based=True", "convert_to_iter_based was False"),
+        ("param_scheduler=None", "param_scheduler was"),
         ("model.backbone.depth=1", "another model"),
     ],
 )

@@ -82,6 +82,12 @@ def test_at_full_size_rounding_is_no_worse_than_in_the_plain_layers(mixed):
     assert (errors(MiniPointNet.forward) < 2 * errors(plain) + 1e-5).all()
 
 
+def test_the_route_for_gpus_and_export_is_the_same_function(monkeypatch):
+    embedder, contents = scrambled(12, (8, 10, 14)).double(), torch.randn(2, 3, 7, 3).double()
+    monkeypatch.setattr(torch.compiler, "is_compiling", lambda: True)
+    torch.testing.assert_close(embedder(contents), plain(embedder, contents))
+
+
 def test_parameters_have_the_published_shapes():
     embedder = MiniPointNet(384)
     assert {name: tuple(p.shape) for name, p in embedder.named_parameters() if p.ndim > 1} == {

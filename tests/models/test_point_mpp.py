@@ -136,6 +136,13 @@ def test_features_do_not_depend_on_the_batch():
     torch.testing.assert_close(model(points[1:2])[0], model(points)[1])
 
 
+def test_only_training_augments():
+    prepare, batch = build().data_preprocessor, {"points": torch.randn(4, 64, 3)}
+    radii = [prepare(batch, training)["inputs"].norm(dim=2).amax(1) for training in (False, True)]
+    assert radii[0].tolist() == pytest.approx([1] * 4)
+    assert (radii[1] - 1).abs().max() > 0.1
+
+
 def test_a_y_up_model_is_given_y_up_points():
     model = build(data_preprocessor=dict(up="y", transforms=[]))
     prepared = model.data_preprocessor({"points": torch.tensor([[[0.0, 0, 1]]])})["inputs"]

@@ -13,13 +13,13 @@ from triton.compiler import ASTSource
 from mpp.ops.kernels import triton_gpu
 
 for kernel in triton_gpu._farthest, triton_gpu._nearest, triton_gpu._within:
-    for real in "*fp32", "*fp64":
+    for real, arch in ("*fp32", 80), ("*fp32", 90), ("*fp64", 90):
         types = dict.fromkeys(["clouds", "gaps", "queries", "nearest", "limit"], real)
         types |= dict(picks="*i64", indices="*i64", size="i32", count="i32", k="i32")
         sizes = {n: s for n, s in dict(QUERIES=4, POINTS=1024).items() if n in kernel.arg_names}
         signature = {name: types.get(name, "constexpr") for name in kernel.arg_names}
         source = ASTSource(kernel, signature, sizes)
-        built = triton.compile(source, GPUTarget("cuda", 80, 32), dict(enable_fp_fusion=False))
+        built = triton.compile(source, GPUTarget("cuda", arch, 32), dict(enable_fp_fusion=False))
         print(len(built.asm["cubin"]) > 0 and "fma." not in built.asm["ptx"])
 """
 
@@ -27,4 +27,4 @@ for kernel in triton_gpu._farthest, triton_gpu._nearest, triton_gpu._within:
 def test_kernels_compile_for_a_gpu_without_fused_rounding(tmp_path):
     pytest.importorskip("triton", minversion="3.3")
     process = start(sys.executable, "-c", PROGRAM, TRITON_INTERPRET=0, TRITON_CACHE_DIR=tmp_path)
-    assert finish(process).split() == ["True"] * 6
+    assert finish(process).split() == ["True"] * 9

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 
 import pytest
 import torch
@@ -95,24 +94,46 @@ def test_slurm_with_stand_ins_for_its_commands(config, tmp_path):
     assert_ranks_agree(tmp_path / "run", 2)
 
 
-UNEVEN_BATCH = """
-import torch, torch.distributed as dist
-from mpp.engine.distributed import average_gradients
+MEAN_INDEX = """
+import torch
+from mmengine.model import BaseModel
+from mpp.registry import MODELS
 
-dist.init_process_group("gloo")
-mine = [[[1.0], [2.0]], [[6.0]]][dist.get_rank()]
-model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(1, 1, bias=False))
-model.register_comm_hook(len(mine) / 3, average_gradients)
-model(torch.tensor(mine)).mean().backward()
-print(model.module.weight.grad.item(), flush=True)
-dist.destroy_process_group()
+@MODELS.register_module()
+class MeanIndex(BaseModel):
+    def __init__(self):
+        super().__init__()
+        self.weight = torch.nn.Parameter(torch.zeros(1))
+
+    def forward(self, index, mode, **_):
+        return {"loss": (self.weight * (index + 1) ** 2).mean()}
 """
 
 
-def test_an_uneven_batch_has_the_gradient_of_the_whole():
-    shared = dict(WORLD_SIZE=2, MASTER_ADDR="127.0.0.1", MASTER_PORT=free_port())
-    ranks = [start(sys.executable, "-c", UNEVEN_BATCH, RANK=rank, **shared) for rank in range(2)]
-    assert [float(finish(rank)) for rank in ranks] == pytest.approx([(1 + 2 + 6) / 3] * 2)
+def test_an_uneven_batch_has_the_gradient_of_the_whole(tmp_path):
+    (tmp_path / "mean_index.py").write_text(MEAN_INDEX)
+    (tmp_path / "uneven.py").write_text(
+        "default_scope, device, model = 'mpp', 'cpu', dict(type='MeanIndex')\n"
+        "custom_imports, train_cfg = dict(imports='mean_index'), dict(max_epochs=1)\n"
+        "optim_wrapper = dict(optimizer=dict(type='SGD', lr=1))\n"
+        "dataset = dict(type='SyntheticObjects', size=3)\n"
+        "train_dataloader = dict(total_batch_size=3, dataset=dataset)\n"
+    )
+    finish(dist_train(tmp_path / "uneven.py", 2, tmp_path / "run", PYTHONPATH=tmp_path))
+    assert latest(tmp_path / "run")["state_dict"]["weight"].item() == pytest.approx(
+        -(1 + 4 + 9) / 3
+    )
+
+
+def test_nodes_that_disagree_on_where_to_resume_stop(config, tmp_path):
+    train(config, tmp_path / "0", "--stop-after", 2)
+    shared = dict(NNODES=2, PORT=free_port(), OMP_NUM_THREADS=1)
+    nodes = [
+        dist_train(config, 1, tmp_path / str(n), "--resume", NODE_RANK=n, **shared) for n in (0, 1)
+    ]
+    errors = [node.communicate(timeout=400)[1] for node in nodes]
+    assert "different iterations, [2, 0]" in errors[0]
+    assert latest(tmp_path / "0")["meta"]["iter"] == 2
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

@@ -6,7 +6,8 @@ from typing import Any
 from mmengine.dist import master_only
 from mmengine.hooks import Hook
 
-from mpp.engine.checkpoints import find_checkpoints, mark_latest, read_checkpoint
+from mpp.engine.checkpoints import read_checkpoint
+from mpp.engine.work_dir import find_checkpoints, mark_latest
 from mpp.errors import UserError, unknown
 from mpp.registry import HOOKS
 

@@ -10,6 +10,7 @@ from mmengine.hooks import Hook
 from PIL import Image
 
 from mpp.engine.loaders import Request
+from mpp.errors import check_positive
 from mpp.registry import HOOKS
 from mpp.visualization import draw_reconstructions
 
@@ -28,7 +29,7 @@ class ReconstructionHook(Hook):
     priority = "LOWEST"
 
     def __init__(self, num_shapes: int = 6, out_dir: str | None = None) -> None:
-        self.num_shapes = num_shapes
+        self.num_shapes = check_positive("num_shapes", num_shapes)
         self.out_dir = out_dir
 
     def after_val_epoch(self, runner: Any, metrics: Any = None) -> None:

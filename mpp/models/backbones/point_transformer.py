@@ -2,6 +2,7 @@
 
 from mpp.models.embedders import PositionMLP
 from mpp.models.layers.transformer import Transformer
+from mpp.models.layers.width import build_at_width
 from mpp.registry import MODELS
 
 
@@ -23,5 +24,5 @@ class PointTransformer(Transformer):
         drop_path: float = 0.1,
     ) -> None:
         super().__init__(width, depth, heads, mlp_ratio, drop_path)
-        self.embedder = MODELS.build(embedder, default_args={"width": width})
+        self.embedder = build_at_width(embedder, width)
         self.position = PositionMLP(width)

@@ -38,8 +38,9 @@ class MiniPointNet(nn.Module):
 
     def __init__(self, width: int, hidden: Sequence[int] = (128, 256, 512)) -> None:
         super().__init__()
-        self.first_conv = _shared_mlp(3, hidden[0], hidden[1])
-        self.second_conv = _shared_mlp(2 * hidden[1], hidden[2], width)
+        first, second, third = hidden
+        self.first_conv = _shared_mlp(3, first, second)
+        self.second_conv = _shared_mlp(2 * second, third, width)
 
     def forward(self, contents: Tensor) -> Tensor:
         layers: list[Any] = [*self.first_conv, *self.second_conv]

@@ -6,6 +6,7 @@ from torch import Tensor
 from mpp.errors import UserError
 from mpp.models.groupers import Patches
 from mpp.models.layers.mask_token import MaskToken
+from mpp.models.layers.width import build_at_width
 from mpp.models.maskers import Mask
 from mpp.models.selfsup.base import MaskedPretrainer
 from mpp.ops import take
@@ -37,10 +38,10 @@ class PointMPP(MaskedPretrainer):
         super().__init__(grouper, masker, backbone, data_preprocessor)
         if token_shift and not neck:
             raise UserError("token_shift hands tokens to the neck, so model.neck cannot be None.")
-        width = {"width": self.backbone.width}
-        self.hidden_position = None if token_shift else MaskToken(**width)
-        self.neck = MODELS.build(neck, default_args=width) if neck else None
-        self.head = MODELS.build(head, default_args=width)
+        width = self.backbone.width
+        self.hidden_position = None if token_shift else MaskToken(width)
+        self.neck = build_at_width(neck, width) if neck else None
+        self.head = build_at_width(head, width)
         self.loss_position = MODELS.build(loss_position)
         self.loss_consistency = MODELS.build(loss_consistency) if loss_consistency else None
 
