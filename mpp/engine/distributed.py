@@ -3,11 +3,14 @@
 import os
 import subprocess
 from datetime import timedelta
+from inspect import signature
 
 import torch
 import torch.distributed as dist
 from mmengine.dist import broadcast
+from mmengine.model import MMDistributedDataParallel
 from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from mpp.errors import UserError, unknown
 
@@ -47,8 +50,21 @@ def start_process_group(
         os.environ["MASTER_ADDR"] = subprocess.check_output(command, text=True).split()[0]
     os.environ.setdefault("MASTER_ADDR", "127.0.0.1")
     os.environ.setdefault("MASTER_PORT", str(port))
+    for name in "OMP_NUM_THREADS", "MKL_NUM_THREADS":  # else mmengine sets them to 1, and warns
+        os.environ.setdefault(name, str(torch.get_num_threads()))
     backend = backend if device.type == "cuda" else "gloo"
     dist.init_process_group(backend, rank=rank, world_size=size, timeout=timedelta(seconds=timeout))
+
+
+def replicate(model: nn.Module, device: torch.device, options: dict) -> nn.Module:
+    """Wrap in DDP. Buffers are left to `share_buffers`, which spares each step a broadcast."""
+    renamed = "forward_sync_buffers" in signature(DistributedDataParallel).parameters
+    defaults = {
+        "device_ids": [device] if device.type == "cuda" else None,
+        "gradient_as_bucket_view": True,
+        "forward_sync_buffers" if renamed else "broadcast_buffers": False,
+    }
+    return MMDistributedDataParallel(model, **defaults | options)
 
 
 def average_gradients(share: float, bucket: dist.GradBucket) -> torch.futures.Future[Tensor]:

@@ -12,7 +12,7 @@ from mmengine.dist import all_gather_object, is_distributed, master_only
 from mmengine.evaluator import Evaluator
 from mmengine.hooks import Hook
 from mmengine.logging import MMLogger
-from mmengine.model import MMDistributedDataParallel, is_model_wrapper
+from mmengine.model import is_model_wrapper
 from mmengine.optim import OptimWrapper
 from mmengine.runner import BaseLoop
 from mmengine.runner import Runner as BaseRunner
@@ -23,7 +23,7 @@ import mpp
 from mpp.engine.checkpoints import as_plain, load_weights, read_checkpoint, write_checkpoint
 from mpp.engine.compatibility import LOADING, RESUMING, Rules, check_compatible
 from mpp.engine.devices import pick_device, prepare_device
-from mpp.engine.distributed import average_gradients, read_launch, start_process_group
+from mpp.engine.distributed import average_gradients, read_launch, replicate, start_process_group
 from mpp.engine.loaders import LoaderConfig
 from mpp.engine.schedulers import WarmupCosineLR
 from mpp.engine.work_dir import claim
@@ -50,7 +50,7 @@ class Runner(BaseRunner):
     `resume` may also be a file, or "auto": the latest checkpoint, or else a start from `load_from`.
     """
 
-    _resume: bool | str
+    _resume: bool | str | Path
     _load_from: str | Path | None
 
     def __init__(self, model: Any, work_dir: str, **options: Any) -> None:
@@ -101,13 +101,8 @@ class Runner(BaseRunner):
         model = model.to(self.device)
         if not self.distributed or self._train_loop is None:
             return model
-        options = {
-            "device_ids": [self.device] if self.device.type == "cuda" else None,
-            "broadcast_buffers": False,  # the loop shares them, once an epoch
-            "gradient_as_bucket_view": True,
-            "find_unused_parameters": self.cfg.get("find_unused_parameters", False),
-        }
-        return MMDistributedDataParallel(model, **{**options, **(model_wrapper_cfg or {})})
+        options = {"find_unused_parameters": self.cfg.get("find_unused_parameters", False)}
+        return replicate(model, self.device, {**options, **(model_wrapper_cfg or {})})
 
     @staticmethod
     def build_dataloader(dataloader: dict, seed: Any = None, diff_rank_seed: Any = None) -> Any:
