@@ -76,7 +76,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("baseline", type=Path, help="the baseline script")
     parser.add_argument("--batch", type=int, default=32)
-    parser.add_argument("--steps", type=int, default=4, help="timed steps in each turn")
+    parser.add_argument("--steps", type=int, default=6, help="timed steps in each turn")
     parser.add_argument("--rounds", type=int, default=3, help="turns for each side")
     parser.add_argument("--precision", choices=["fp32", "bf16"], default="fp32", help="of both")
     parser.add_argument("--device", default="cpu")

@@ -58,8 +58,8 @@ class ObjectDataset(Dataset):
 
     def get_batch(self, indices: Sequence[int]) -> dict[str, Tensor]:
         """The stacked samples, in one read."""
-        records = self.records[self.rows[list(indices)]]
-        batch = {key: torch.from_numpy(records[key].copy()) for key in records.dtype.names or ()}
+        rows, fields = self.rows[list(indices)], self.records.dtype.names or ()
+        batch = {key: torch.from_numpy(self.records[key][rows]) for key in fields}
         batch["points"] = turn_up(batch["points"], self.metainfo["up"], "z")
         batch["index"] = torch.tensor(indices)
         return batch

@@ -1,5 +1,7 @@
 """Changing which axis is up."""
 
+import numpy as np
+import torch
 from torch import Tensor
 
 from mpp.errors import unknown
@@ -23,6 +25,7 @@ def turn_up(points: Tensor, source: str, target: str) -> Tensor:
     source, target = checked_axis(source), checked_axis(target)
     if source == target:
         return points
-    rotation = points.new_tensor(_TO_Z[target]).T @ points.new_tensor(_TO_Z[source])
-    # One term of each sum is not zero. Unlike a matrix product, this is exact under autocast.
-    return (points[..., None, :] * rotation).sum(-1)
+    rotation = np.transpose(_TO_Z[target]) @ _TO_Z[source]
+    # A quarter turn only reorders and negates. Unlike a product, that is exact under autocast.
+    columns = [int(row.sum()) * points[..., int(abs(row).argmax())] for row in rotation]
+    return torch.stack(columns, -1)

@@ -4,10 +4,14 @@ import torch
 from torch import Tensor
 
 
+def flat_rows(indices: Tensor, count: int) -> Tensor:
+    """Indices (B, ...) into each sample's `count` rows -> indices into all B * count of them."""
+    samples = torch.arange(indices.shape[0], device=indices.device)
+    return indices + count * samples.view(-1, *[1] * (indices.ndim - 1))
+
+
 def take(values: Tensor, indices: Tensor) -> Tensor:
     """Rows of `values` (B, N, ...) at `indices` (B, *shape) -> (B, *shape, ...)."""
-    batch, count = values.shape[:2]
-    offsets = torch.arange(batch, device=indices.device).view(-1, *[1] * (indices.ndim - 1)) * count
     # Unlike advanced indexing, index_select has a deterministic gradient on a CPU.
-    rows = values.flatten(0, 1).index_select(0, (indices + offsets).flatten())
+    rows = values.flatten(0, 1).index_select(0, flat_rows(indices, values.shape[1]).flatten())
     return rows.view(*indices.shape, *values.shape[2:])

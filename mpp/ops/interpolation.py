@@ -1,9 +1,10 @@
 """Carrying features from some points to others."""
 
+import torch.nn.functional as F
 from torch import Tensor
 
 from mpp.errors import UserError
-from mpp.ops.indexing import take
+from mpp.ops.indexing import flat_rows
 from mpp.ops.neighbours import knn
 
 
@@ -21,4 +22,10 @@ def three_interpolate(queries: Tensor, points: Tensor, features: Tensor) -> Tens
     distances, indices = knn(queries, points, min(3, points.shape[1]))
     weights = 1 / (distances.square() + 1e-8)
     weights = weights / weights.sum(-1, keepdim=True)
-    return (take(features, indices) * weights[..., None]).sum(2)
+    blended = F.embedding_bag(  # gathers and sums in one pass
+        flat_rows(indices, points.shape[1]).flatten(0, 1),
+        features.flatten(0, 1),
+        per_sample_weights=weights.flatten(0, 1).to(features.dtype),
+        mode="sum",
+    )
+    return blended.unflatten(0, queries.shape[:2])

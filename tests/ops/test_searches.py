@@ -126,6 +126,13 @@ def test_more_queries_than_one_block(device):
     check_ball(queries, points, 0.5, 4, device)
 
 
+def test_neighbours_that_crowd_into_few_lanes(device):
+    points = torch.randn(1, 330, 3) + 9
+    points[0, ::32] -= 9
+    points[0, -3:] -= 9  # past the last whole block
+    check_knn(torch.zeros(1, 1, 3), points, 12, device)
+
+
 def test_threads_share_a_large_batch():
     points = torch.randn(5, 4096, 3)
     check_knn(points[:, :420], points, 2, "cpu")

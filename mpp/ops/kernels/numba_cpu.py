@@ -76,34 +76,65 @@ def farthest_point_sample(points: Tensor, start: Tensor, count: int) -> Tensor:
 
 
 @_kernel
+def _upper_bound(values: np.ndarray, k: int, minima: np.ndarray) -> int:
+    """A value that at least k of `values` do not exceed, and few more.
+
+    It is the k-th least among the minima of interleaved lanes, and every loop vectorises.
+    """
+    lanes = len(minima)
+    for lane in range(lanes):
+        minima[lane] = values[lane]
+    for start in range(lanes, len(values) - lanes + 1, lanes):
+        block = values[start : start + lanes]
+        for lane in range(lanes):
+            minima[lane] = min(minima[lane], block[lane])
+    bound = minima.max()
+    for candidate in minima:
+        if candidate < bound:
+            at_most = 0
+            for lane in range(lanes):
+                at_most += minima[lane] <= candidate
+            if at_most >= k:
+                bound = candidate
+    return bound
+
+
+@_kernel
+def _select(values: np.ndarray, bound: int, kept: np.ndarray, indices: np.ndarray) -> None:
+    """Insertion-sort the least of `values`, which are known not to exceed `bound`."""
+    count, k = 0, len(kept)
+    for j in range(len(values)):
+        value = values[j]
+        if value <= bound and (count < k or value < kept[k - 1]):
+            slot = min(count, k - 1)
+            while slot > 0 and value < kept[slot - 1]:
+                kept[slot], indices[slot] = kept[slot - 1], indices[slot - 1]
+                slot -= 1
+            kept[slot], indices[slot] = value, j
+            count += 1
+
+
+@_kernel
 def _nearest(queries: np.ndarray, clouds: np.ndarray, best: np.ndarray, found: np.ndarray) -> None:
-    k = best.shape[2]
-    squared = np.empty(clouds.shape[2], clouds.dtype)
+    size, k = clouds.shape[2], best.shape[2]
+    squared = np.empty(size, clouds.dtype)
+    ranks = squared.view(best.dtype)
+    minima = np.empty(min(max(2 * k, 32), size), best.dtype)
     for b in range(len(clouds)):
         cloud = clouds[b]
         for q in range(queries.shape[2]):
             x, y, z = queries[b, 0, q], queries[b, 1, q], queries[b, 2, q]
-            for j in range(len(squared)):
+            for j in range(size):
                 squared[j] = _squared_distance(cloud, j, x, y, z)
-            kept, indices = best[b, q], found[b, q]
-            for j in range(len(squared)):
-                value = squared[j]
-                # Negated comparisons rank NaN last.
-                if j < k or (not value >= kept[k - 1] and value == value):
-                    slot = min(j, k - 1)
-                    while slot > 0 and not value >= kept[slot - 1] and value == value:
-                        kept[slot], indices[slot] = kept[slot - 1], indices[slot - 1]
-                        slot -= 1
-                    kept[slot], indices[slot] = value, j
+            _select(ranks, _upper_bound(ranks, k, minima), best[b, q], found[b, q])
 
 
 def knn(queries: Tensor, points: Tensor, k: int) -> tuple[Tensor, Tensor]:
     squared = points.new_empty(*queries.shape[:2], k)
+    ranks = squared.numpy().view(f"u{squared.itemsize}")  # as bits, NaN comes last too
     indices = torch.empty_like(squared, dtype=torch.long)
     pairs = queries.shape[:2].numel() * points.shape[1]
-    _over_clouds(
-        _nearest, pairs, _planes(queries), _planes(points), squared.numpy(), indices.numpy()
-    )
+    _over_clouds(_nearest, pairs, _planes(queries), _planes(points), ranks, indices.numpy())
     return squared, indices
 
 
