@@ -20,11 +20,10 @@ lint: $(VENV)/.installed-dev
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-# Python compiles the few modules that are imported; compiling all of torch's takes far longer.
 $(VENV)/.installed: pyproject.toml setup.py | $(BIN)/python
-	$(BIN)/pip install --no-compile --editable .
+	$(BIN)/pip install --editable .
 	touch $@
 
 $(VENV)/.installed-dev: pyproject.toml setup.py | $(BIN)/python
-	$(BIN)/pip install --no-compile --editable ".[dev]"
+	$(BIN)/pip install --editable ".[dev]"
 	touch $@ $(VENV)/.installed
