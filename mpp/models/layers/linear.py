@@ -16,9 +16,14 @@ def _is_amd() -> bool:
     return "AuthenticAMD" in (cpuinfo.read_text() if cpuinfo.exists() else platform.processor())
 
 
-# On AMD processors, MKL's float32 product runs at half the speed of oneDNN's 1x1 convolution.
-# The choice is a rule and not a timing, because the two round differently.
-_PREFER_CONVOLUTION = torch.backends.mkldnn.is_available() and _is_amd()
+# MKL leaves AVX-512 unused on AMD processors, and so runs at half the speed of oneDNN's 1x1
+# convolution. Without AVX-512, MKL is the faster. The choice is a rule and not a timing, because
+# the two round differently.
+_PREFER_CONVOLUTION = (
+    torch.backends.mkldnn.is_available()
+    and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    and _is_amd()
+)
 _SMALL_PRODUCT = 2**24  # multiplications; below this, oneDNN's set-up costs more than it saves
 
 
