@@ -17,3 +17,4 @@ param_scheduler = dict(warmup_epochs=1, convert_to_iter_based=True)
 auto_scale_lr = dict(base_batch_size=16)
 train_cfg = dict(max_epochs=10, val_interval=5)
 default_hooks = dict(logger=dict(interval=50), visualization=dict(type="ReconstructionHook"))
+downstream = "mpp/finetune_demo"  # what `mpp sweep` goes on to

@@ -7,3 +7,4 @@ _base_ = [
 ]
 
 default_hooks = dict(visualization=dict(type="ReconstructionHook"))
+downstream = "mpp/finetune_modelnet40"  # what `mpp sweep` goes on to

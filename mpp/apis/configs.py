@@ -20,6 +20,7 @@ CONFIG_ROOT = (
 _TOP_LEVEL_KEYS = {
     *signature(Runner).parameters,
     *("device", "model_wrapper_cfg", "find_unused_parameters", "custom_imports"),
+    *("init_from", "downstream", "folds"),
 }
 
 

@@ -1,6 +1,5 @@
 """Training and testing a config."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
@@ -12,7 +11,7 @@ from mmengine.dist import is_distributed
 
 from mpp.engine import Runner
 from mpp.errors import UserError, blaming_config
-from mpp.io.atomic import atomic_write
+from mpp.io.atomic import write_json
 
 _TRAINING = ("train_dataloader", "train_cfg", "optim_wrapper", "param_scheduler")
 _VALIDATION = ("val_dataloader", "val_cfg", "val_evaluator")
@@ -39,9 +38,7 @@ def test(cfg: Config, weights: str | Path, out: str | Path | None = None) -> dic
         metrics = runner.test()
     if runner.rank != 0:
         return None
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_write(path) as file:
-        file.write(json.dumps(metrics, indent=2).encode() + b"\n")
+    write_json(path, metrics)
     return metrics
 
 

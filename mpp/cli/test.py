@@ -10,13 +10,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_run_arguments(parser)
     add = parser.add_argument
     add("weights", metavar="WEIGHTS", help="a checkpoint")
+    add("--tta", action="store_true", help="also score by ten seeded votes")
     add("--out", metavar="FILE", help="for the scores (default: <work-dir>/metrics.json)")
     add("--show-dir", metavar="DIR", help="for the picture (default: the work folder)")
     add("--json", action="store_true", help="print the scores as one JSON object")
 
 
 def run(args: argparse.Namespace) -> None:
-    cfg = configure(args, {"default_hooks.visualization.out_dir": args.show_dir}, {})
+    options = {
+        "default_hooks.visualization.out_dir": args.show_dir,
+        "test_cfg.type": "VotingLoop" if args.tta else None,
+    }
+    cfg = configure(args, options, {})
 
     from mpp.apis.runs import test
 

@@ -14,6 +14,7 @@ def positive_integer(text: str) -> int:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_run_arguments(parser)
     add = parser.add_argument
+    add("--init", metavar="WEIGHTS", help="a checkpoint whose backbone to fine-tune")
     add("--resume", nargs="?", const="auto", metavar="FILE", help="go on from the latest, or FILE")
     add("--stop-after", type=positive_integer, metavar="N", help="save and exit at step N")
     add("--seed", type=int, metavar="N", help="the seed of the whole run (default: 0)")
@@ -36,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     options = {
+        "init_from": args.init,
         "resume": args.resume,
         "randomness.seed": args.seed,
         "optim_wrapper.precision": args.precision,

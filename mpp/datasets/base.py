@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from mpp.datasets.cache import Fields, load_packed
+from mpp.datasets.release import check_labels
 from mpp.datasets.splits import release_split, split_rows
 from mpp.errors import UserError
 from mpp.ops import turn_up
@@ -27,6 +28,8 @@ class ObjectDataset(Dataset):
         sources: The files whose change makes the pack stale.
         count: How many shapes `read` yields.
         read: Yields the release's split in chunks. It runs only when there is no good pack.
+        origin: Which layout, variant or fold this is, for the log.
+        official_sizes: Of the training and the test split. The log warns of a copy that differs.
     """
 
     def __init__(
@@ -39,15 +42,23 @@ class ObjectDataset(Dataset):
         sources: Sequence[Path],
         count: int,
         read: Callable[[], Iterable[Fields]],
+        origin: str | None = None,
+        official_sizes: tuple[int, int] | None = None,
     ) -> None:
         name = f"{type(self).__name__}-{release_split(split)}"
         if count < 1:
             raise UserError(f"{name} has no shapes ({settings}).")
         self.records = load_packed(name, settings, sources, count, read)
         self.rows = split_rows(split, np.array(self.records["label"]))
+        check_labels(self.records["label"], len(classes), name)
         if not len(self.rows):
             raise UserError(f"{name} has no class with two shapes, so nothing can be held out.")
-        self.split = split
+        self.split, self.origin, self.caveat = split, origin, None
+        if official_sizes and count != (official := official_sizes[split == "test"]):
+            self.caveat = (
+                f"This copy's {release_split(split)} split has {count:,} shapes, and the official "
+                f"one {official:,}, so scores are not comparable with published ones."
+            )
         self.metainfo: dict = {"classes": list(classes), "up": up}
 
     def __len__(self) -> int:

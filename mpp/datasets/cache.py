@@ -30,7 +30,7 @@ def load_packed(
     sources: Sequence[Path],
     count: int,
     read: Callable[[], Iterable[Fields]],
-) -> np.ndarray:
+) -> np.memmap:
     """The `count` records that `read` yields in chunks, mapped into memory.
 
     They are packed anew when a source has changed, or when the file is damaged.
@@ -59,7 +59,7 @@ def _digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _open(path: Path, count: int) -> np.ndarray | None:
+def _open(path: Path, count: int) -> np.memmap | None:
     try:
         records = np.lib.format.open_memmap(path, mode="r")
     except (OSError, ValueError):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,6 +11,11 @@ from mpp.errors import UserError
 from mpp.io.lists import read_entries
 from mpp.ops import farthest_point_sample, take
 from mpp.ops.axes import checked_axis
+
+
+def first_present(usual_roots: Sequence[str]) -> str:
+    """The first of a release's usual places that exists, or else the first."""
+    return next((root for root in usual_roots if Path(root).is_dir()), usual_roots[0])
 
 
 def find_release(data_root: str, needed: Sequence[str], expected: str) -> Path:
@@ -36,18 +42,41 @@ def up_axis(root: Path, given: str | None, usual: str) -> str:
         raise UserError(f"{note}: {error}") from None
 
 
-def thin_clouds(clouds: np.ndarray, num_points: int, source: Path) -> np.ndarray:
-    """A file's clouds (B, N, 3 or more), checked and cut to (B, num_points, 3) by FPS."""
+def check_labels(labels: Any, num_classes: int, source: object) -> np.ndarray:
+    """A file's labels, as (n,) int64."""
+    try:
+        values = np.asarray(labels, np.float64).reshape(-1)
+    except (TypeError, ValueError) as error:
+        raise UserError(f"The labels in {source} are not numbers: {error}") from error
+    wrong = values[~np.isin(values, np.arange(num_classes))]
+    if len(wrong):
+        raise UserError(
+            f"{source} has the label {wrong[0]:g}, but the {num_classes} classes are numbered "
+            f"from 0 to {num_classes - 1}."
+        )
+    return values.astype(np.int64)
+
+
+def thin_clouds(
+    clouds: np.ndarray, num_points: int | None, source: object, first_rows: bool = False
+) -> np.ndarray:
+    """A file's clouds (B, N, 3 or more), checked and cut to (B, num_points, 3).
+
+    Keeps the farthest points, or the `first_rows`, or without `num_points` all.
+    """
     if clouds.ndim != 3 or clouds.shape[2] < 3 or clouds.dtype.kind not in "fiu":
         raise UserError(
             f"{source} should hold clouds of (N, 3) numbers, not {clouds.shape[1:]} {clouds.dtype}."
         )
+    num_points = num_points or max(clouds.shape[1], 1)
     if clouds.shape[1] < num_points:
         raise UserError(
             f"{source} has {clouds.shape[1]} points a shape, fewer than the data set's "
             f"num_points={num_points}. Lower num_points there and in the model's SamplePoints."
         )
-    points = torch.from_numpy(clouds[..., :3].astype(np.float32))
+    points = torch.from_numpy(
+        clouds[:, : num_points if first_rows else None, :3].astype(np.float32)
+    )
     if not points.isfinite().all():
         raise UserError(f"{source} has coordinates that are NaN or infinite. Mend or unlist it.")
     if points.shape[1] != num_points:

@@ -1,16 +1,10 @@
 """ShapeNet-55, as Point-BERT released it."""
 
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-
-import numpy as np
-
 from mpp.datasets.base import ObjectDataset
-from mpp.datasets.cache import Fields
-from mpp.datasets.release import find_release, thin_clouds, up_axis
+from mpp.datasets.layouts import pack_clouds
+from mpp.datasets.release import find_release, up_axis
 from mpp.datasets.splits import release_split
-from mpp.errors import UserError
+from mpp.io.clouds import read_npy
 from mpp.io.lists import read_entries, read_file_list
 from mpp.registry import DATASETS
 
@@ -18,7 +12,6 @@ _EXPECTED = """\
 ShapeNet-55 is a folder with ShapeNet-55/train.txt, ShapeNet-55/test.txt (for validation only)
 and shapenet_pc/<synset>-<model>.npy. Accept the terms at https://shapenet.org, then follow
 DATASET.md at https://github.com/lulutang0608/Point-BERT for the lists and the clouds."""
-_CHUNK = 256
 
 
 @DATASETS.register_module()
@@ -45,15 +38,7 @@ class ShapeNet55(ObjectDataset):
         known = {_synset(entry) for entry in read_entries(root / lists[0])}
         classes = sorted(known) + sorted({_synset(file.name) for file in files} - known)
         label_of = {synset: label for label, synset in enumerate(classes)}
-
-        def read() -> Iterator[Fields]:
-            with ThreadPoolExecutor() as pool:  # reading and sampling both release the GIL
-                for start in range(0, len(files), _CHUNK):
-                    chunk = files[start : start + _CHUNK]
-                    clouds = pool.map(lambda file: _read_cloud(file, num_points), chunk)
-                    labels = [label_of[_synset(file.name)] for file in chunk]
-                    yield {"points": np.stack(list(clouds)), "label": np.array(labels, np.int64)}
-
+        labels = [label_of[_synset(file.name)] for file in files]
         super().__init__(
             split,
             classes=classes,
@@ -61,18 +46,10 @@ class ShapeNet55(ObjectDataset):
             settings={"root": str(root), "num_points": num_points},
             sources=[root / lists[0], *files],
             count=len(files),
-            read=read,
+            read=lambda: pack_clouds(files, labels, read_npy, num_points),
+            official_sizes=(41952, 10518),
         )
 
 
 def _synset(entry: str) -> str:
     return entry.replace("\\", "/").rpartition("/")[2].partition("-")[0]
-
-
-def _read_cloud(file: Path, num_points: int) -> np.ndarray:
-    try:
-        # Mapping refuses pickles, and a header that claims more than the file holds.
-        cloud = np.lib.format.open_memmap(file, mode="r")
-    except (OSError, ValueError) as error:
-        raise UserError(f"{file} is not a whole .npy array of numbers: {error}") from error
-    return thin_clouds(np.asarray(cloud)[None], num_points, file)[0]

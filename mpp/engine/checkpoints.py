@@ -2,7 +2,7 @@
 
 import json
 import pickle
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -49,9 +49,11 @@ def read_checkpoint(path: str | Path) -> dict:
     return checkpoint
 
 
-def load_weights(model: nn.Module, weights: Mapping[str, Tensor], source: str | Path) -> None:
-    """Load every tensor of `model`, or none."""
-    own = model.state_dict()
+def load_weights(
+    model: nn.Module, weights: Mapping[str, Tensor], source: str | Path, parts: Sequence[str] = ()
+) -> None:
+    """Load every tensor of `model`, or of its named `parts`, or else none."""
+    own = {k: v for k, v in model.state_dict().items() if not parts or k.partition(".")[0] in parts}
     faults = [f"it lacks {name}" for name in own if name not in weights]
     faults += [f"the model has no {name}" for name in weights if name not in own]
     faults += [
@@ -60,11 +62,12 @@ def load_weights(model: nn.Module, weights: Mapping[str, Tensor], source: str | 
         if name in weights and weights[name].shape != tensor.shape
     ]
     if faults:
+        remedy = "Give model.backbone the settings" if parts else "Use the config"
         raise UserError(
             f"{source} holds another model: {faults[0]} ({len(faults)} differences in all). "
-            "Use the config that it was trained with."
+            f"{remedy} that it was trained with."
         )
-    model.load_state_dict(weights)
+    model.load_state_dict(weights, strict=not parts)
 
 
 def as_plain(value: Any) -> Any:

@@ -25,12 +25,18 @@ LOADING = Rules(
     noted=("cfg.model*", "dataset_meta.up"),
     remedy="Use the config that it was trained with, which lies in its work folder.",
 )
+TRANSFERRING = Rules(
+    refused=("cfg.model.backbone.heads", "cfg.model.data_preprocessor.up"),
+    noted=("cfg.model.grouper.patch_size",),
+    remedy="Give the model the settings that the backbone was trained with.",
+)
 # The optimiser's state, and the place in the data and the schedule, belong to one recipe.
 RESUMING = Rules(
     refused=(
         "total_batch",
         "iters_per_epoch",
         "cfg.model*",
+        "cfg.init_from",
         "cfg.optim_wrapper.optimizer*",
         "cfg.optim_wrapper.accumulative_counts",
         "cfg.param_scheduler*",

@@ -27,6 +27,16 @@ class BatchReader(Dataset):
     def __init__(self, dataset: Any) -> None:
         self.dataset = dataset
         self.metainfo = getattr(dataset, "metainfo", {})
+        self.caveat = getattr(dataset, "caveat", None)
+
+    def describe(self) -> str:
+        facts = {
+            "split": getattr(self.dataset, "split", None),
+            "up axis": self.metainfo.get("up"),
+            "from": getattr(self.dataset, "origin", None),
+        }
+        known = "".join(f", {name} {value}" for name, value in facts.items() if value)
+        return f"{len(self):,} samples of {type(self.dataset).__name__}{known}"
 
     def __len__(self) -> int:
         return len(self.dataset)

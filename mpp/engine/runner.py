@@ -8,6 +8,7 @@ from uuid import uuid4
 
 import mmengine
 import torch
+from addict import Dict
 from mmengine.dist import all_gather_object, is_distributed, master_only
 from mmengine.evaluator import Evaluator
 from mmengine.hooks import Hook
@@ -21,11 +22,13 @@ from torch import nn
 
 import mpp
 from mpp.engine.checkpoints import as_plain, load_weights, read_checkpoint, write_checkpoint
+from mpp.engine.classes import check_head, check_same_classes
 from mpp.engine.compatibility import LOADING, RESUMING, Rules, check_compatible
 from mpp.engine.devices import pick_device, prepare_device
 from mpp.engine.distributed import average_gradients, read_launch, replicate, start_process_group
 from mpp.engine.loaders import LoaderConfig
 from mpp.engine.schedulers import WarmupCosineLR
+from mpp.engine.transfer import load_backbone
 from mpp.engine.work_dir import claim
 from mpp.errors import UserError, blaming_config
 from mpp.registry import (
@@ -45,7 +48,7 @@ _STOCK_HOOKS = ("runtime_info", "timer", "sampler_seed", "logger", "param_schedu
 
 @RUNNERS.register_module()
 class Runner(BaseRunner):
-    """Takes mmengine's config keys, and `device`.
+    """Takes mmengine's config keys, `device`, and `init_from`: a file whose backbone to train.
 
     `resume` may also be a file, or "auto": the latest checkpoint, or else a start from `load_from`.
     """
@@ -66,6 +69,8 @@ class Runner(BaseRunner):
         """Train to the config's end, or to the optimiser step `stop_after`."""
         if self._resume is True and self._load_from:  # mmengine's way to name the file
             self._resume, self.cfg.load_from = self._load_from, None
+        if self.cfg.get("init_from") and self.cfg.get("load_from"):
+            raise UserError("Give either --init, for a backbone, or load_from, for a whole model.")
         self.cfg.resume = False  # the saved config describes the run from its start
         with claim(Path(self.work_dir), self._resume == "auto" or self._resume) as source:
             if self._resume and not source:
@@ -118,6 +123,12 @@ class Runner(BaseRunner):
             self.model.register_comm_hook(loader.sampler.share, average_gradients)
         defaults = {"type": "TrainLoop", "runner": self, "dataloader": loader}
         return LOOPS.build(loop, default_args=defaults)
+
+    def build_test_loop(self, loop: BaseLoop | dict) -> BaseLoop:
+        if isinstance(loop, BaseLoop):
+            return loop
+        parts = {"dataloader": self._test_dataloader, "evaluator": self._test_evaluator}
+        return LOOPS.build(loop, default_args={"type": "TestLoop", "runner": self, **parts})
 
     def build_param_scheduler(self, scheduler: Any) -> Any:
         for cfg in scheduler if isinstance(scheduler, list | tuple) else [scheduler]:
@@ -211,14 +222,21 @@ class Runner(BaseRunner):
     def load_checkpoint(self, filename: str) -> dict:
         loader = self.test_dataloader if self._train_loop is None else self.train_dataloader
         meta = {"cfg": self.cfg.to_dict(), "dataset_meta": loader.dataset.metainfo}
-        return self._load(filename, as_plain(meta), LOADING)
+        checkpoint = self._load(read_checkpoint(filename), filename, as_plain(meta), LOADING)
+        if self._train_loop is None and hasattr(self.bare_model, "num_classes"):
+            trained = Dict(checkpoint).meta.dataset_meta.classes
+            check_same_classes(trained, loader.dataset.metainfo["classes"], filename)
+        return checkpoint
 
     def resume(self, filename: str) -> None:
         schedulers, rules = self.param_schedulers or [], RESUMING
         if not all(isinstance(scheduler, WarmupCosineLR) for scheduler in schedulers):
             # mmengine's schedulers would restore the old run's last epoch.
             rules = rules._replace(refused=(*rules.refused, "cfg.train_cfg.max_epochs"))
-        checkpoint = self._load(filename, self.describe(), rules)
+        checkpoint = read_checkpoint(filename)
+        if not self.cfg.get("init_from"):  # --init need not be repeated
+            self.cfg.init_from = Dict(checkpoint).meta.cfg.init_from or None
+        self._load(checkpoint, filename, self.describe(), rules)
         if "optimizer" not in checkpoint:
             raise UserError(f"{filename} holds only weights. Resume from epoch_N or iter_N.pth.")
         seed = checkpoint["meta"]["seed"]
@@ -230,8 +248,7 @@ class Runner(BaseRunner):
         self.train_loop.seek(checkpoint["meta"]["iter"])
         self.logger.info(f"Resuming after iteration {self.iter}, with that run's seed {seed}.")
 
-    def _load(self, filename: str, meta: dict, rules: Rules) -> dict:
-        checkpoint = read_checkpoint(filename)
+    def _load(self, checkpoint: dict, filename: str, meta: dict, rules: Rules) -> dict:
         self.call_hook("after_load_checkpoint", checkpoint=checkpoint)
         load_weights(self.bare_model, checkpoint["state_dict"], filename)
         check_compatible(checkpoint, meta, rules, filename)
@@ -240,9 +257,13 @@ class Runner(BaseRunner):
         return checkpoint
 
     def load_or_resume(self) -> None:
+        """Runs after mmengine has initialised the weights, and before the first step."""
+        self._check_classes()
         super().load_or_resume()
         if not isinstance(self._train_loop, BaseLoop):
             return
+        if not self._has_loaded:
+            self._start_backbone()
         if len(set(places := all_gather_object(self.iter))) > 1:
             raise UserError(
                 f"The processes would resume at different iterations, {places}. "
@@ -251,6 +272,21 @@ class Runner(BaseRunner):
         source = Path(self.cfg.filename or "")
         if source.resolve() != Path(self.work_dir, source.name).resolve():  # else it is the input
             super().dump_config()
+
+    def _check_classes(self) -> None:
+        loops = self._train_loop, self._val_loop, self._test_loop
+        metas = [loop.dataloader.dataset.metainfo for loop in loops if isinstance(loop, BaseLoop)]
+        if hasattr(self.bare_model, "num_classes"):
+            for metainfo in metas:
+                check_head(self.bare_model.num_classes, metainfo)
+                check_same_classes(metas[0]["classes"], metainfo["classes"], "the training set")
+
+    def _start_backbone(self) -> None:
+        if source := self.cfg.get("init_from"):
+            self.logger.info(load_backbone(self.bare_model, as_plain(self.cfg.to_dict()), source))
+            self._has_loaded = True
+        else:
+            self.logger.info("Training from scratch, as no --init was given.")
 
 
 def _versions() -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Text files with an entry a line."""
 
+from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 
 from mpp.errors import UserError
@@ -20,10 +21,14 @@ def read_entries(path: Path) -> list[str]:
 def read_file_list(path: Path, folder: Path) -> list[Path]:
     """The files of `folder` that a list names. The list's own folders, if any, are ignored."""
     files = [folder / PureWindowsPath(entry).name for entry in read_entries(path)]  # / or \
+    check_present(files, path, folder)
+    return files
+
+
+def check_present(files: Sequence[Path], listing: Path, folder: Path) -> None:
     missing = [file.name for file in files if not file.is_file()]
     if missing:
         raise UserError(
-            f"{folder} lacks {len(missing)} of the {len(files)} files listed in {path}, "
+            f"{folder} lacks {len(missing)} of the {len(files)} files listed in {listing}, "
             f"starting with {missing[0]!r}. Restore them, or correct the list."
         )
-    return files

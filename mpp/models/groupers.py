@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-import torch
 from torch import Tensor, nn
 
 from mpp.errors import check_positive
 from mpp.ops import farthest_point_sample, knn, take
+from mpp.ops.sampling import random_start
 from mpp.registry import MODELS
 
 
@@ -28,9 +28,7 @@ class KNNGrouper(nn.Module):
         self.patch_size = check_positive("patch_size", patch_size)
 
     def forward(self, points: Tensor) -> Patches:
-        start = None
-        if self.training:
-            start = torch.randint(points.shape[1], points.shape[:1], device=points.device)
+        start = random_start(points) if self.training else None
         centres = take(points, farthest_point_sample(points, self.num_patches, start))
         _, neighbours = knn(centres, points, self.patch_size)
         return Patches(take(points, neighbours) - centres[:, :, None], centres)

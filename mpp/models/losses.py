@@ -1,7 +1,9 @@
 """Losses. Each gives a value per cloud, (B,), so that evaluation can count every cloud once."""
 
+import torch.nn.functional as F
 from torch import Tensor, nn
 
+from mpp.errors import UserError
 from mpp.models.layers.precision import widen
 from mpp.registry import MODELS
 
@@ -39,3 +41,17 @@ class ConsistencyLoss(nn.Module):
     def forward(self, latents: Tensor, embeddings: Tensor) -> Tensor:
         target = embeddings.detach() if self.detach_target else embeddings
         return self.weight * _mean_squared_error(latents, target)
+
+
+@MODELS.register_module()
+class CrossEntropyLoss(nn.Module):
+    """Logits (B, classes) against labels (B,)."""
+
+    def __init__(self, label_smoothing: float = 0.0) -> None:
+        super().__init__()
+        if not 0 <= label_smoothing < 1:
+            raise UserError(f"label_smoothing must lie in [0, 1), got {label_smoothing}.")
+        self.smoothing = label_smoothing
+
+    def forward(self, logits: Tensor, labels: Tensor) -> Tensor:
+        return F.cross_entropy(logits, labels, reduction="none", label_smoothing=self.smoothing)

@@ -21,3 +21,8 @@ def farthest_point_sample(points: Tensor, count: int, start: Tensor | None = Non
         raise UserError(f"Expected one start per cloud, got shape {tuple(start.shape)}.")
     start = start.to(points.device, torch.long) % points.shape[1]
     return kernels.run("farthest_point_sample", points, start, count)
+
+
+def random_start(points: Tensor) -> Tensor:
+    """A `start` for `farthest_point_sample`."""
+    return torch.randint(points.shape[1], points.shape[:1], device=points.device)

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgb
-from matplotlib.figure import Figure
+
+from mpp.visualization.canvas import new_figure, to_picture
 
 _AZIMUTH, _ELEVATION = np.radians(-55), np.radians(22)
 _RIGHT = np.array([-np.sin(_AZIMUTH), np.cos(_AZIMUTH), 0])
 _TO_EYE = np.append(np.cos(_ELEVATION) * np.cross(_RIGHT, [0, 0, 1])[:2], np.sin(_ELEVATION))
 _VIEW = np.stack([_RIGHT, np.cross(_TO_EYE, _RIGHT), _TO_EYE], 1)  # world -> right, up, near
-_PANEL_INCHES, _DPI = 2.2, 110
+_PANEL_INCHES = 2.2
 
 
 class Layer(NamedTuple):
@@ -27,8 +27,7 @@ Panel = Sequence[Layer]
 def draw_grid(rows: Mapping[str, Sequence[Panel]]) -> np.ndarray:
     """A labelled row of panels for each key -> (H, W, 3) uint8. A column shares one frame."""
     columns = list(zip(*rows.values(), strict=True))
-    size = (_PANEL_INCHES * len(columns) + 0.5, _PANEL_INCHES * len(rows))
-    figure = Figure(figsize=size, dpi=_DPI, layout="constrained")
+    figure = new_figure(_PANEL_INCHES * len(columns) + 0.5, _PANEL_INCHES * len(rows))
     axes = figure.subplots(len(rows), len(columns), squeeze=False)
     for column, column_axes in zip(columns, axes.T, strict=True):
         frame = np.concatenate([layer.points for layer in column[0]]) @ _VIEW
@@ -36,9 +35,7 @@ def draw_grid(rows: Mapping[str, Sequence[Panel]]) -> np.ndarray:
             _draw_panel(panel_axes, panel, frame)
     for label, row_axes in zip(rows, axes, strict=True):
         row_axes[0].set_ylabel(label, fontsize=11)
-    canvas = FigureCanvasAgg(figure)
-    canvas.draw()
-    return np.asarray(canvas.buffer_rgba())[..., :3].copy()
+    return to_picture(figure)
 
 
 def _draw_panel(axes: Axes, panel: Panel, frame: np.ndarray) -> None:

@@ -1,6 +1,14 @@
 """Transforms of a whole batch, on its device: a dict with `points` (B, N, 3) in and out."""
 
-from mpp.datasets.transforms.augment import RandomScale, RandomShift
-from mpp.datasets.transforms.prepare import SamplePoints, UnitSphere
+from mpp.datasets.transforms.augment import RandomJitter, RandomScale, RandomShift, RandomTurn
+from mpp.datasets.transforms.prepare import SamplePoints, ThinPoints, UnitSphere
 
-__all__ = ["RandomScale", "RandomShift", "SamplePoints", "UnitSphere"]
+__all__ = [
+    "RandomJitter",
+    "RandomScale",
+    "RandomShift",
+    "RandomTurn",
+    "SamplePoints",
+    "ThinPoints",
+    "UnitSphere",
+]

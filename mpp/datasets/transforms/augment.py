@@ -1,8 +1,13 @@
 """Augmentations. Each cloud of a batch gets its own draw."""
 
+import math
+
+import torch
 from torch import Tensor, nn
 
 from mpp.errors import UserError
+from mpp.ops import turn_up
+from mpp.ops.axes import checked_axis
 from mpp.registry import TRANSFORMS
 
 
@@ -34,3 +39,32 @@ class RandomShift(nn.Module):
         points = batch["points"]
         shift = self.limit * points.new_empty(len(points), 1, 3).uniform_(-1, 1)
         return batch | {"points": points + shift}
+
+
+@TRANSFORMS.register_module()
+class RandomTurn(nn.Module):
+    """Rotates about an axis by U(0, 2 pi)."""
+
+    def __init__(self, axis: str = "z") -> None:
+        super().__init__()
+        self.axis = checked_axis(axis)
+
+    def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        x, y, z = turn_up(batch["points"], self.axis, "z").unbind(-1)
+        angle = x.new_empty(len(x), 1).uniform_(0, 2 * math.pi)
+        cos, sin = angle.cos(), angle.sin()
+        turned = torch.stack([cos * x - sin * y, sin * x + cos * y, z], -1)
+        return batch | {"points": turn_up(turned, "z", self.axis)}
+
+
+@TRANSFORMS.register_module()
+class RandomJitter(nn.Module):
+    """Adds normal noise to each coordinate, clipped at `limit`."""
+
+    def __init__(self, sigma: float = 0.01, limit: float = 0.02) -> None:
+        super().__init__()
+        self.sigma, self.limit = sigma, limit
+
+    def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        noise = self.sigma * torch.randn_like(batch["points"])
+        return batch | {"points": batch["points"] + noise.clamp(-self.limit, self.limit)}

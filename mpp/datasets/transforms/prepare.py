@@ -3,11 +3,33 @@
 import torch
 from torch import Tensor, nn
 
+from mpp.errors import check_positive
 from mpp.ops import farthest_point_sample, take
 from mpp.ops.checks import check_count
+from mpp.ops.sampling import random_start
 from mpp.registry import TRANSFORMS
 
 POINT_FIELDS = ("points", "parts")  # the keys with a row for each point
+
+
+def _keep(batch: dict[str, Tensor], rows: Tensor) -> dict[str, Tensor]:
+    return batch | {key: take(batch[key], rows) for key in POINT_FIELDS if key in batch}
+
+
+@TRANSFORMS.register_module()
+class ThinPoints(nn.Module):
+    """Keeps at most `limit` points, the farthest: from a random one in training, else the first."""
+
+    def __init__(self, limit: int) -> None:
+        super().__init__()
+        self.limit = check_positive("ThinPoints' limit", limit)
+
+    def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        points = batch["points"]
+        if points.shape[1] <= self.limit:
+            return batch
+        start = random_start(points) if self.training else None
+        return _keep(batch, farthest_point_sample(points, self.limit, start))
 
 
 @TRANSFORMS.register_module()
@@ -27,7 +49,7 @@ class SamplePoints(nn.Module):
             kept = torch.rand_like(points[..., 0]).topk(self.num_points).indices
         else:
             kept = farthest_point_sample(points, self.num_points)
-        return batch | {key: take(batch[key], kept) for key in POINT_FIELDS if key in batch}
+        return _keep(batch, kept)
 
 
 @TRANSFORMS.register_module()

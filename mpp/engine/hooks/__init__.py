@@ -1,7 +1,17 @@
 """Hooks."""
 
 from mpp.engine.hooks.checkpoint import CheckpointHook
+from mpp.engine.hooks.confusion import ConfusionMatrixHook
+from mpp.engine.hooks.history import HistoryHook
+from mpp.engine.hooks.probe import ProbeHook
 from mpp.engine.hooks.reconstruction import ReconstructionHook
 from mpp.engine.hooks.summary import SummaryHook
 
-__all__ = ["CheckpointHook", "ReconstructionHook", "SummaryHook"]
+__all__ = [
+    "CheckpointHook",
+    "ConfusionMatrixHook",
+    "HistoryHook",
+    "ProbeHook",
+    "ReconstructionHook",
+    "SummaryHook",
+]

@@ -7,12 +7,11 @@ import numpy as np
 import torch
 from mmengine.dist import master_only
 from mmengine.hooks import Hook
-from PIL import Image
 
 from mpp.engine.loaders import Request
 from mpp.errors import check_positive
 from mpp.registry import HOOKS
-from mpp.visualization import draw_reconstructions
+from mpp.visualization import draw_reconstructions, save_picture
 
 
 @HOOKS.register_module()
@@ -47,6 +46,5 @@ class ReconstructionHook(Hook):
         picture = draw_reconstructions(predictions, model.data_preprocessor.up)
         runner.visualizer.add_image("reconstruction", picture, step=runner.epoch)
         path = Path(self.out_dir or runner.work_dir, "reconstruction.png")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(picture).save(path)
+        save_picture(picture, path)
         runner.logger.info(f"Drew {path}.")

@@ -14,10 +14,8 @@ class SummaryHook(Hook):
     def before_train(self, runner: Any) -> None:
         meta, loader = runner.describe(), runner.train_dataloader
         parameters = sum(parameter.numel() for parameter in runner.model.parameters())
-        runner.logger.info(
-            f"Training {runner.model_name} ({parameters:,} parameters) in {meta['precision']} "
-            f"on {_describe(loader.dataset)}."
-        )
+        model = f"{runner.model_name} ({parameters:,} parameters)"
+        _log(runner, f"Training {model} in {meta['precision']}", loader)
         runner.logger.info(
             f"Total batch {meta['total_batch'] * loader.sampler.accumulation} "
             f"(processes: {runner.world_size}, accumulation: {loader.sampler.accumulation}), "
@@ -25,13 +23,13 @@ class SummaryHook(Hook):
         )
 
     def before_val(self, runner: Any) -> None:
-        runner.logger.info(f"Validating on {_describe(runner.val_dataloader.dataset)}.")
+        _log(runner, "Validating", runner.val_dataloader)
 
     def before_test(self, runner: Any) -> None:
-        runner.logger.info(f"Testing on {_describe(runner.test_dataloader.dataset)}.")
+        _log(runner, "Testing", runner.test_dataloader)
 
 
-def _describe(reader: Any) -> str:
-    facts = {"split": getattr(reader.dataset, "split", None), "up axis": reader.metainfo.get("up")}
-    known = "".join(f", {name} {value}" for name, value in facts.items() if value)
-    return f"{len(reader):,} samples of {type(reader.dataset).__name__}{known}"
+def _log(runner: Any, action: str, loader: Any) -> None:
+    runner.logger.info(f"{action} on {loader.dataset.describe()}.")
+    if loader.dataset.caveat:
+        runner.logger.warning(loader.dataset.caveat)

@@ -1,5 +1,6 @@
 """From features to a task's output."""
 
+from mpp.models.heads.classification import ClassificationHead
 from mpp.models.heads.position import PositionHead
 
-__all__ = ["PositionHead"]
+__all__ = ["ClassificationHead", "PositionHead"]

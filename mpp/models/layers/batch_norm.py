@@ -11,7 +11,9 @@ from mpp.models.layers.linear import linear
 Moments = tuple[Tensor, Tensor]  # the mean and biased variance of each channel
 
 
-def fold(norm: nn.BatchNorm1d, moments: Callable[[], Moments], count: int) -> tuple[Tensor, Tensor]:
+def fold(
+    norm: nn.BatchNorm1d, moments: Callable[[], Moments], count: int | Tensor
+) -> tuple[Tensor, Tensor]:
     """The scale and shift that `norm` would apply to `count` rows with these moments.
 
     In training, updates the running statistics as `norm` would. Otherwise uses them.
@@ -23,7 +25,8 @@ def fold(norm: nn.BatchNorm1d, moments: Callable[[], Moments], count: int) -> tu
         mean, variance = moments()
         with torch.no_grad():
             norm.running_mean.lerp_(mean, norm.momentum)
-            norm.running_var.lerp_(variance * (count / max(count - 1, 1)), norm.momentum)
+            unbiased = count / (count - 1 + (count == 1))  # no `max`, which would wait for a GPU
+            norm.running_var.lerp_(variance * unbiased, norm.momentum)
             norm.num_batches_tracked.add_(1)
     scale = norm.weight * (variance + norm.eps).rsqrt()
     return scale, norm.bias - mean * scale

@@ -3,25 +3,23 @@
 from typing import Any
 
 import torch
-from mmengine.model import BaseModel
 from torch import Tensor, nn
 
 from mpp.errors import unknown
+from mpp.models.base import PatchModel, split_samples
 from mpp.models.groupers import Patches
 from mpp.models.maskers import Mask
 from mpp.registry import MODELS
 
 
-class MaskedPretrainer(BaseModel):
+class MaskedPretrainer(PatchModel):
     """Groups a cloud into patches, masks some, and sets the backbone the task in `pretext`."""
 
     def __init__(
         self, grouper: dict, masker: dict, backbone: dict, data_preprocessor: dict | None
     ) -> None:
-        super().__init__(MODELS.build(data_preprocessor or {"type": "PointPreprocessor"}))
-        self.grouper = MODELS.build(grouper)
+        super().__init__(grouper, backbone, data_preprocessor)
         self.masker = MODELS.build(masker)
-        self.backbone = MODELS.build(backbone)
         # Pretraining's initialisation. Training from scratch keeps PyTorch's, as the papers do.
         for layer in self.backbone.modules():
             if isinstance(layer, nn.Linear | nn.Conv1d):
@@ -43,8 +41,7 @@ class MaskedPretrainer(BaseModel):
         """
         patches = self.grouper(inputs)
         if mode == "tensor":
-            tokens = self.backbone.embedder(patches.contents)
-            return self.backbone(tokens, self.backbone.position(patches.centres))
+            return self.backbone(*self.embed(patches))
         if mode == "loss":
             losses, _ = self.pretext(patches, self.masker(patches.centres))
             return {name: values.mean() for name, values in losses.items()}
@@ -52,7 +49,6 @@ class MaskedPretrainer(BaseModel):
             indices = (data_samples or {}).get("index", torch.zeros(len(inputs), dtype=torch.long))
             mask = self.masker(patches.centres, indices)
             losses, outputs = self.pretext(patches, mask)
-            fields = {"points": inputs, **patches._asdict(), **mask._asdict(), **losses, **outputs}
-            rows = zip(*(values.detach().cpu() for values in fields.values()), strict=True)
-            return [dict(zip(fields, row, strict=True)) for row in rows]
+            shown = {"points": inputs, **patches._asdict(), **mask._asdict()}
+            return split_samples(shown | losses | outputs)
         raise unknown("mode", mode, ["tensor", "loss", "predict"])

@@ -1,0 +1,4 @@
+# Table VII: random masks at 0.4.
+_base_ = "../pretrain_shapenet.py"
+
+model = dict(masker=dict(type="RandomMasker", ratio=0.4))

@@ -1,0 +1,30 @@
+"""A frozen model's features for a whole data set."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine.dist import all_gather_object
+from torch.utils.data import DataLoader
+from tqdm import tqdm
+
+from mpp.errors import UserError
+from mpp.evaluation.probes import Features
+
+
+@torch.no_grad()
+def extract_features(model: Any, loader: DataLoader) -> Features:
+    """Every shape's vector and label, in the data set's order, on every rank."""
+    was_training = model.training
+    model.eval()
+    mine = []
+    for data in tqdm(loader, desc="Features", unit="batch", delay=3, leave=False, disable=None):
+        if "label" not in data:
+            raise UserError("A probe needs a data set whose samples have a `label`.")
+        vectors = model.shape_features(model.data_preprocessor(data)["inputs"])
+        mine.append((data["index"].numpy(), vectors.cpu().numpy(), data["label"].numpy()))
+    model.train(was_training)
+    batches = (batch for part in all_gather_object(mine) for batch in part)
+    indices, vectors, labels = map(np.concatenate, zip(*batches, strict=True))
+    order = indices.argsort()
+    return Features(vectors[order], labels[order])

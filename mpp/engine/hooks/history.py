@@ -1,0 +1,39 @@
+"""A run's learning curves, in one file however often it was restarted."""
+
+import json
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from mmengine.dist import master_only
+from mmengine.hooks import Hook
+
+from mpp.io.atomic import write_json
+from mpp.registry import HOOKS
+
+
+@HOOKS.register_module()
+class HistoryHook(Hook):
+    """Keeps `history.json`: for each epoch, its mean training `loss` and any validation scores."""
+
+    def before_train(self, runner: Any) -> None:
+        self.path = Path(runner.work_dir, "history.json")
+        resumed = runner.iter > 0 and self.path.exists()
+        self.epochs: dict[str, dict] = json.loads(self.path.read_bytes()) if resumed else {}
+
+    def before_train_epoch(self, runner: Any) -> None:
+        self.losses: list[float] = []
+
+    def after_train_iter(self, runner: Any, outputs: dict, **_: Any) -> None:
+        self.losses.append(outputs["loss"].item())
+
+    def after_train_epoch(self, runner: Any) -> None:
+        self._note(runner.epoch + 1, {"loss": fmean(self.losses)})
+
+    def after_val_epoch(self, runner: Any, metrics: dict[str, float]) -> None:
+        self._note(runner.epoch, metrics)
+
+    @master_only
+    def _note(self, epoch: int, values: dict[str, float]) -> None:
+        self.epochs.setdefault(str(epoch), {}).update(values)
+        write_json(self.path, self.epochs)

@@ -1,0 +1,30 @@
+"""Starting a model from the backbone of a checkpoint."""
+
+from pathlib import Path
+from typing import Any
+
+from mpp.engine.checkpoints import load_weights, read_checkpoint
+from mpp.engine.compatibility import TRANSFERRING, check_compatible
+
+
+def load_backbone(model: Any, cfg: dict, source: str | Path) -> str:
+    """Load the whole backbone or nothing, and the class token where both have one.
+
+    `cfg` is the run's config as plain data. Returns an account of what was loaded.
+    """
+    checkpoint = read_checkpoint(source)
+    own, stored = _parts(model.state_dict()), _parts(checkpoint["state_dict"])
+    parts = ["backbone", *({"class_token"} & own & stored)]
+    weights = {k: v for k, v in checkpoint["state_dict"].items() if k.partition(".")[0] in parts}
+    load_weights(model, weights, source, parts)
+    check_compatible(checkpoint, {"cfg": cfg}, TRANSFERRING, source)
+    values = sum(p.numel() for part in parts for p in getattr(model, part).parameters())
+    return (
+        f"Loaded {' and '.join(parts)} from {source}: {len(weights)} tensors, {values:,} "
+        f"parameters. New: {', '.join(sorted(own - {*parts})) or 'nothing'}. "
+        f"Not used: {', '.join(sorted(stored - {*parts})) or 'nothing'}."
+    )
+
+
+def _parts(weights: dict) -> set[str]:
+    return {name.partition(".")[0] for name in weights}

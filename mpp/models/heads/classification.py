@@ -1,0 +1,32 @@
+"""The classification head of Point-MAE and Point-MPP."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from torch import Tensor, nn
+
+from mpp.errors import check_positive
+from mpp.models.layers.precision import full_precision, widen
+from mpp.models.layers.shared_batch_norm import SharedBatchNorm
+from mpp.registry import MODELS
+
+
+@MODELS.register_module()
+class ClassificationHead(nn.Sequential):
+    """Two pooled vectors (B, 2 x width) -> logits (B, num_classes), never in mixed precision."""
+
+    def __init__(
+        self, width: int, num_classes: int, hidden: Sequence[int] = (256, 256), dropout: float = 0.5
+    ) -> None:
+        super().__init__()
+        self.num_classes = check_positive("num_classes", num_classes)
+        widths = [2 * width, *hidden]
+        for before, after in pairwise(widths):
+            self.extend(
+                [nn.Linear(before, after), SharedBatchNorm(after), nn.ReLU(), nn.Dropout(dropout)]
+            )
+        self.append(nn.Linear(widths[-1], num_classes))
+
+    def forward(self, pooled: Tensor) -> Tensor:
+        with full_precision(pooled):
+            return super().forward(widen(pooled))

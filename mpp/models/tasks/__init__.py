@@ -1,0 +1,5 @@
+"""The downstream tasks."""
+
+from mpp.models.tasks.classifier import Classifier
+
+__all__ = ["Classifier"]

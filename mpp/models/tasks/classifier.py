@@ -1,0 +1,75 @@
+"""Classifying whole objects."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from mpp.errors import unknown
+from mpp.models.base import PatchModel, split_samples
+from mpp.models.groupers import Patches
+from mpp.models.layers.class_token import ClassToken
+from mpp.models.layers.width import build_at_width
+from mpp.registry import MODELS
+
+
+@MODELS.register_module()
+class Classifier(PatchModel):
+    """A head on two vectors: a summary of the patches' features, and their maximum.
+
+    Args:
+        class_token: The summary is a learned token's output, as in the papers, or else the mean.
+    """
+
+    def __init__(
+        self,
+        grouper: dict,
+        backbone: dict,
+        head: dict,
+        loss: dict,
+        class_token: bool = True,
+        data_preprocessor: dict | None = None,
+    ) -> None:
+        super().__init__(grouper, backbone, data_preprocessor)
+        self.class_token = ClassToken(self.backbone.width) if class_token else None
+        self.head = build_at_width(head, self.backbone.width)
+        self.loss = MODELS.build(loss)
+
+    @property
+    def num_classes(self) -> int:
+        return self.head.num_classes
+
+    def embed(self, patches: Patches) -> tuple[Tensor, Tensor]:
+        embedded = super().embed(patches)
+        return embedded if self.class_token is None else self.class_token(*embedded)
+
+    def classify(self, inputs: Tensor) -> Tensor:
+        """Prepared clouds (B, N, 3) -> logits (B, classes)."""
+        if self.class_token is None:
+            return self.head(self.shape_features(inputs))
+        features = self.backbone(*self.embed(self.grouper(inputs)))  # (B, 1 + G, width)
+        return self.head(torch.cat([features[:, 0], features[:, 1:].amax(1)], 1))
+
+    def vote(self, data: dict, votes: int) -> list[dict[str, Tensor]]:
+        """`voted_label` and `voted_scores` for each cloud, from the mean logits of its views."""
+        views = self.data_preprocessor.draw_views(data, votes)  # (votes, B, N, 3)
+        logits = torch.stack([self.classify(view) for view in views]).mean(0)
+        return split_samples({"voted_label": logits.argmax(1), "voted_scores": logits.softmax(1)})
+
+    def forward(self, inputs: Tensor, data_samples: Any = None, mode: str = "tensor") -> Any:
+        """Run on prepared clouds, (B, N, 3).
+
+        Args:
+            data_samples: The batch's other tensors. `loss` needs `label` (B,).
+            mode: `tensor` gives the logits, `loss` the loss, and `predict` a dict for each cloud.
+        """
+        logits = self.classify(inputs)
+        if mode == "tensor":
+            return logits
+        if mode == "loss":
+            return {"loss": self.loss(logits, data_samples["label"]).mean()}
+        if mode == "predict":
+            predicted = {"pred_label": logits.argmax(1), "pred_scores": logits.softmax(1)}
+            truth = {"label": data_samples["label"]} if "label" in (data_samples or {}) else {}
+            return split_samples(predicted | truth)
+        raise unknown("mode", mode, ["tensor", "loss", "predict"])
