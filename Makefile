@@ -6,7 +6,12 @@ BIN := $(VENV)/bin
 
 quickstart: $(VENV)/.installed
 	$(BIN)/mpp train mpp/pretrain_demo --work-dir work_dirs/quickstart --resume
-	@echo "Done. Open work_dirs/quickstart/reconstruction.png"
+	$(BIN)/mpp train mpp/finetune_demo --work-dir work_dirs/quickstart_classifier --resume \
+		--init work_dirs/quickstart/epoch_10.pth --no-validate
+	$(BIN)/mpp test mpp/finetune_demo work_dirs/quickstart_classifier/epoch_2.pth \
+		--work-dir work_dirs/quickstart_classifier
+	@echo "Done. That is the accuracy on unseen synthetic shapes."
+	@echo "Open work_dirs/quickstart/reconstruction.png to see hidden patches put back."
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest

@@ -30,3 +30,21 @@ def config(tmp_path_factory):
     from tests.support import write_config
 
     return write_config(tmp_path_factory.mktemp("config") / "micro.py")
+
+
+@pytest.fixture(scope="session")
+def classifier_config(tmp_path_factory):
+    """The path of a config that fine-tunes the backbone of `config`."""
+    from tests.support import write_classifier_config
+
+    return write_classifier_config(tmp_path_factory.mktemp("config") / "micro_classifier.py")
+
+
+@pytest.fixture(scope="session")
+def pretrained(config, tmp_path_factory):
+    """A checkpoint of `config`."""
+    from tests.support import train
+
+    work_dir = tmp_path_factory.mktemp("pretrained")
+    train(config, work_dir, "--no-validate")
+    return work_dir / "epoch_3.pth"

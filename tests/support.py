@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import socket
 import subprocess
 import sys
@@ -46,6 +47,21 @@ def write_config(path):
         "default_hooks = dict(\n"
         "    visualization=dict(num_shapes=1), checkpoint=dict(max_keep_ckpts=-1),\n"
         "    logger=dict(interval=1), record=dict(type='RecordHook'))\n"
+    )
+    return path
+
+
+def write_classifier_config(path):
+    """The micro backbone, for two epochs of five steps at a total batch of 6, and 13 test shapes."""
+    model = {key: MICRO_MODEL[key] for key in ("grouper", "backbone")}
+    steps = [dict(type="UnitSphere"), dict(type="ThinPoints", limit=72)]
+    model["data_preprocessor"] = dict(transforms=[*steps, dict(type="SamplePoints", num_points=64)])
+    path.write_text(
+        f"_base_ = {str(ROOT / 'configs/mpp/finetune_demo.py')!r}\n"
+        f"model = {model!r}\n"
+        "device = 'cpu'\n"
+        "train_dataloader = dict(total_batch_size=6, dataset=dict(size=30, num_points=80))\n"
+        "val_dataloader = test_dataloader = dict(dataset=dict(size=13, num_points=80))\n"
     )
     return path
 
@@ -179,3 +195,88 @@ def write_modelnet(root, points=96):
         (root / f"{split}_files.txt").write_text("".join(lines))
         clouds[split] = np.concatenate(parts)
     return clouds
+
+
+def random_clouds(count, points=96, columns=3, seed=0):
+    return np.random.default_rng(seed).normal(size=(count, points, columns)).astype(np.float32)
+
+
+def write_hdf5(path, clouds, labels):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with h5py.File(path, "w") as file:
+        file.update(data=clouds, label=labels)
+
+
+def write_resampled(root, dat=False, points=96):
+    """ModelNet40's `normal_resampled` text files, or only their .dat cache."""
+    root.mkdir(parents=True, exist_ok=True)
+    classes, clouds = ["bed", "night_stand", "tv_stand"], {}
+    (root / "modelnet40_shape_names.txt").write_text("\n".join(classes))
+    for split, count in {"train": 6, "test": 4}.items():
+        clouds[split] = random_clouds(count, points, 6, seed=count)
+        names = [f"{classes[index % 3]}_{count}{index:03}" for index in range(count)]
+        (root / f"modelnet40_{split}.txt").write_text("\n".join(names) + "\n")
+        if dat:
+            pair = [list(clouds[split]), [np.array([i % 3], np.int32) for i in range(count)]]
+            (root / f"modelnet40_{split}_8192pts_fps.dat").write_bytes(pickle.dumps(pair))
+            continue
+        for index, (name, cloud) in enumerate(zip(names, clouds[split], strict=True)):
+            (root / classes[index % 3]).mkdir(exist_ok=True)
+            np.savetxt(root / classes[index % 3] / f"{name}.txt", cloud, delimiter=",")
+    return clouds
+
+
+# A triangle of area 1/2 at z = 0, and one of area 2 at z = 1.
+TWO_TRIANGLES = "OFF\n6 2 0\n0 0 0\n1 0 0\n0 1 0\n0 0 1\n2 0 1\n0 2 1\n3 0 1 2\n3 3 4 5\n"
+
+
+def write_meshes(root):
+    for name in "bed", "chair", "desk":
+        for split in "train", "test":
+            (root / name / split).mkdir(parents=True)
+            for index in range(2):
+                (root / name / split / f"{name}_{split}{index}.off").write_text(TWO_TRIANGLES)
+
+
+def write_scanobjectnn(root, points=96):
+    clouds = {}
+    for variant, name in {
+        "OBJ-BG": "main_split/{}_objectdataset.h5",
+        "OBJ-ONLY": "main_split_nobg/{}_objectdataset.h5",
+        "PB-T50-RS": "main_split/{}_objectdataset_augmentedrot_scale75.h5",
+    }.items():
+        for split, spelt in {"train": "training", "test": "test"}.items():
+            clouds[variant, split] = random_clouds(4, points, seed=len(clouds))
+            write_hdf5(root / name.format(spelt), clouds[variant, split], [0, 14, 3, 3])
+    return clouds
+
+
+def write_folds(root, way, shot, folds=1, points=96, separator="_"):
+    """The published few-shot files. In fold f, label i stands for ModelNet40's 39 - f - i."""
+    folder = root / f"{way}way{separator}{shot}shot"
+    folder.mkdir(parents=True)
+    for fold in range(folds):
+        content = {
+            split: [
+                (cloud, i % way, 39 - fold - i % way)
+                for i, cloud in enumerate(random_clouds(way * size, points, 6, seed=size + fold))
+            ]
+            for split, size in {"train": 2, "test": 1}.items()
+        }
+        (folder / f"{fold}.pkl").write_bytes(pickle.dumps(content))
+    return content
+
+
+def write_pointda(root, points=96):
+    """Each domain and split has the same ten clouds, one for each class."""
+    clouds = random_clouds(10, points, 6)
+    names = ["bathtub", "bed", "bookshelf", "cabinet", "chair"]
+    names += ["lamp", "monitor", "plant", "sofa", "table"]
+    for split in "train", "test":
+        for domain in "modelnet", "shapenet":
+            for name, cloud in zip(names, clouds, strict=True):
+                (root / domain / name / split).mkdir(parents=True)
+                np.save(root / domain / name / split / "0.npy", cloud[:, :3])
+        write_hdf5(root / f"scannet/{split}_0.h5", clouds, np.arange(10))
+        (root / f"scannet/{split}_files.txt").write_text(f"data/scannet/{split}_0.h5\n")
+    return clouds[..., :3]

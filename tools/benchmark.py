@@ -1,14 +1,16 @@
-"""Times `mpp train` beside a baseline script, in turns, and prints the ratio and peak memory.
+"""Times mpp beside a baseline script, in turns, and prints the ratio and peak memory.
 
-The baseline is run as `python BASELINE pretrain --batch B --steps N --device D [--amp]`. After one
+The baseline is run as `python BASELINE WORKLOAD --batch B --steps N --device D [--amp]`. After one
 step of warm-up it times N more, and prints a JSON line with their median as `step_s`, and with
-`peak_gpu_mb` on a GPU. Ours is timed likewise from its log, loader and hooks included. Each turn
-is a process of its own, so neither side inherits the other's memory or settings.
+`peak_gpu_mb` on a GPU. Ours is timed likewise from the log of `mpp train` or `mpp test`, loader
+and hooks included. Each turn is a process of its own, so neither side inherits the other's memory
+or settings.
 """
 
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -16,6 +18,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+import h5py
 import numpy as np
 
 
@@ -49,8 +52,27 @@ def write_shapenet(root: Path, count: int) -> None:
         np.save(root / "shapenet_pc" / name, rng.standard_normal((8192, 3), np.float32))
 
 
+def write_modelnet(root: Path, count: int) -> None:
+    """Random clouds in ModelNet40's HDF5 layout, as both splits."""
+    root.mkdir()
+    (root / "shape_names.txt").write_text("\n".join(map(str, range(40))))
+    for split in "train", "test":
+        (root / f"{split}_files.txt").write_text("shapes.h5")
+    with h5py.File(root / "shapes.h5", "w") as file:
+        file["data"] = np.random.default_rng(0).standard_normal((count, 2048, 3), np.float32)
+        file["label"] = np.arange(count) % 40
+
+
+# Each workload's config, and what writes its data.
+WORKLOADS = {
+    "pretrain": ("mpp/pretrain_shapenet", write_shapenet),
+    "classify": ("mpp/finetune_modelnet40", write_modelnet),
+    "classify-infer": ("mpp/finetune_modelnet40", write_modelnet),
+}
+
+
 def time_baseline(args: argparse.Namespace, scratch: Path) -> Turn:
-    command = [args.baseline, "pretrain", "--batch", args.batch, "--steps", args.steps]
+    command = [args.baseline, args.workload, "--batch", args.batch, "--steps", args.steps]
     command += ["--device", args.device, *(["--amp"] if args.precision == "bf16" else [])]
     output, peak_mb = run(command, scratch)
     result = json.loads(output.splitlines()[-1])
@@ -58,23 +80,30 @@ def time_baseline(args: argparse.Namespace, scratch: Path) -> Turn:
 
 
 def time_ours(args: argparse.Namespace, scratch: Path) -> Turn:
+    config, inferring = WORKLOADS[args.workload][0], args.workload.endswith("-infer")
     with tempfile.TemporaryDirectory(dir=scratch) as work_dir:
-        command = ["-m", "mpp", "train", "mpp/pretrain_shapenet", "--data-root", scratch / "data"]
-        command += ["--work-dir", work_dir, "--device", args.device, "--precision", args.precision]
-        command += ["--stop-after", args.steps + 1, "--no-validate", "--cfg-options"]
-        command += [f"train_dataloader.batch_size={args.batch}"]
-        command += ["default_hooks.logger.interval=1", "log_processor.window_size=1"]
-        _, peak_mb = run(command, scratch)
-        (log,) = Path(work_dir).glob("*/vis_data/scalars.json")
-        steps = [json.loads(line) for line in log.read_text().splitlines()][1:]
-    if args.device != "cpu":
-        peak_mb = max(step["memory"] for step in steps)
-    return Turn(median(step["time"] for step in steps), peak_mb)
+        flags = ["--data-root", scratch / "data", "--work-dir", work_dir, "--device", args.device]
+        flags += ["--cfg-options", "default_hooks.logger.interval=1", "log_processor.window_size=1"]
+        flags += ["log_processor.num_digits=6"]
+        flags += [f"{stage}_dataloader.batch_size={args.batch}" for stage in ("train", "test")]
+        training = ["-m", "mpp", "train", config, "--precision", args.precision, "--no-validate"]
+        steps = 1 if inferring else args.steps + 1
+        _, peak_mb = run([*training, "--stop-after", steps, *flags], scratch)
+        if inferring:
+            (weights,) = Path(work_dir).glob("*.pth")
+            _, peak_mb = run(["-m", "mpp", "test", config, weights, *flags], scratch)
+    lines = [line for line in (scratch / "err").read_text().splitlines() if " eta: " in line][1:]
+
+    def logged(name: str) -> list[float]:
+        return list(map(float, re.findall(rf" {name}: ([\d.]+)", "\n".join(lines))))
+
+    return Turn(median(logged("time")), peak_mb if args.device == "cpu" else max(logged("memory")))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("baseline", type=Path, help="the baseline script")
+    parser.add_argument("--workload", choices=WORKLOADS, default="pretrain")
     parser.add_argument("--batch", type=int, default=32)
     parser.add_argument("--steps", type=int, default=6, help="timed steps in each turn")
     parser.add_argument("--rounds", type=int, default=3, help="turns for each side")
@@ -84,11 +113,13 @@ def main() -> None:
     args = parser.parse_args()
     if min(args.batch, args.steps, args.rounds) < 1:
         parser.error("--batch, --steps and --rounds must be at least 1")
+    if args.workload.endswith("-infer") and args.precision != "fp32":
+        parser.error("mpp evaluates in float32, so the two sides' precision would differ")
 
     baseline, ours = [], []
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        write_shapenet(scratch / "data", args.batch * (args.steps + 1))
+        WORKLOADS[args.workload][1](scratch / "data", args.batch * (args.steps + 1))
         for _ in range(args.rounds):
             baseline.append(time_baseline(args, scratch))
             ours.append(time_ours(args, scratch))
@@ -104,7 +135,7 @@ def main() -> None:
         figures = {name: side._asdict() for name, side in sides.items()}
         print(json.dumps({**figures, "ratio": ratio, "round_ratios": ratios}))
         return
-    print(f"pretrain, batch {args.batch}, {args.precision}, {args.device}")
+    print(f"{args.workload}, batch {args.batch}, {args.precision}, {args.device}")
     for name, side in sides.items():
         print(f"{name:<9} {side.step_s:8.3f} s a step {side.peak_mb:8.0f} MB at peak")
     print(f"ratio     {ratio:8.2f}x (rounds: {min(ratios):.2f} to {max(ratios):.2f})")

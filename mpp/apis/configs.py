@@ -40,6 +40,13 @@ def find_config(config: str | Path) -> Path:
     raise unknown("config", str(config), names)
 
 
+def config_name(config: str | Path) -> str:
+    """The name of one of our configs, however it was given, and else the path without `.py`."""
+    path = find_config(config)
+    ours = path.resolve().is_relative_to(CONFIG_ROOT)
+    return (path.resolve().relative_to(CONFIG_ROOT) if ours else path).with_suffix("").as_posix()
+
+
 def load_config(config: str | Path, options: Mapping[str, Any] | None = None) -> Config:
     path = find_config(config)
     try:

@@ -5,14 +5,16 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from addict import Dict
 from mmengine.config import Config
 from torch import nn
 
+import mpp.models  # noqa: F401  (registers the components)
 from mpp.apis.configs import config_names, load_config
 from mpp.engine.checkpoints import as_plain, load_weights, read_checkpoint
 from mpp.engine.compatibility import LOADING, check_compatible
 from mpp.errors import UserError
-from mpp.registry import MODELS
+from mpp.registry import MODELS, TRANSFORMS
 
 
 def list_models(pattern: str | None = None) -> list[str]:
@@ -43,3 +45,28 @@ def get_model(
         load_weights(built, checkpoint["state_dict"], pretrained)
         check_compatible(checkpoint, {"cfg": as_plain(cfg.to_dict())}, LOADING, pretrained)
     return built.to(device or "cpu").eval()
+
+
+def stored_model(path: str | Path, trained: bool = True) -> nn.Module:
+    """The model that a checkpoint describes, in evaluation mode: with its weights, or fresh."""
+    checkpoint = read_checkpoint(path)
+    cfg = Dict(checkpoint).meta.cfg.model.to_dict()
+    _check_registered(cfg, path)
+    model = MODELS.build(cfg)
+    if trained:
+        load_weights(model, checkpoint["state_dict"], path)
+    return model.eval()
+
+
+def _check_registered(cfg: Any, source: str | Path) -> None:
+    """mmengine would import and call any dotted name, so a file must not choose one."""
+    if isinstance(cfg, dict):
+        name = str(cfg.get("type", "")).removeprefix("mpp.")
+        if "type" in cfg and name not in (*MODELS.module_dict, *TRANSFORMS.module_dict):
+            raise UserError(
+                f"{source} needs the component {cfg['type']!r}, which is not registered. If it is "
+                "your own, pass --cfg-options custom_imports.imports=MODULE."
+            )
+        cfg = list(cfg.values())
+    for part in cfg if isinstance(cfg, list | tuple) else []:
+        _check_registered(part, source)

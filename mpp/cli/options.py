@@ -1,8 +1,9 @@
-"""The arguments that `train` and `test` share."""
+"""What the verbs share."""
 
 from __future__ import annotations
 
 import argparse
+import json
 import os
 from typing import TYPE_CHECKING, Any
 
@@ -12,14 +13,24 @@ if TYPE_CHECKING:
     from mmengine.config import Config
 
 
-def add_run_arguments(parser: argparse.ArgumentParser) -> None:
+def positive_integer(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def seed_number(text: str) -> int:
+    if not 0 <= int(text) < 2**32:
+        raise ValueError(text)
+    return int(text)
+
+
+def add_shared_arguments(parser: argparse.ArgumentParser, work_dir: str) -> None:
     add = parser.add_argument
-    add("config", metavar="CONFIG", help="a file, or a name such as mpp/pretrain_shapenet")
-    add("--work-dir", metavar="DIR", help="for logs and results (default: work_dirs/<config>)")
+    add("--work-dir", metavar="DIR", help=f"for logs and results (default: {work_dir})")
     add("--data-root", metavar="DIR", help="the data set's own folder")
     add("--up", type=str.lower, choices=["x", "y", "z"], help="the up axis of the data's files")
     add("--device", help="cpu, cuda, cuda:1 or mps (default: the best one here)")
-    add("--no-pin-memory", action="store_true", help="do not pin batches for the GPU")
     add(
         "--cfg-options",
         nargs="+",
@@ -28,6 +39,23 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="KEY=VALUE",
         help='change the config, after the other flags: a.b=1 c="[1,2]"',
     )
+
+
+def add_precision_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--precision",
+        choices=["auto", "fp32", "bf16", "fp16"],
+        help="default: auto, which is bf16 where the hardware has it, and else fp32",
+    )
+
+
+def add_run_arguments(parser: argparse.ArgumentParser) -> None:
+    """Those of `train` and `test`."""
+    add = parser.add_argument
+    add("config", metavar="CONFIG", help="a file, or a name such as mpp/pretrain_shapenet")
+    add_shared_arguments(parser, work_dir="work_dirs/<config>")
+    add("--fold", type=int, metavar="N", help="of a few-shot config (default: 0)")
+    add("--no-pin-memory", action="store_true", help="do not pin batches for the GPU")
     add(
         "--launcher",
         choices=["none", "pytorch", "slurm", "mpi"],
@@ -49,22 +77,23 @@ def configure(args: argparse.Namespace, options: dict[str, Any], loaders: dict[s
     options = {
         "work_dir": args.work_dir,
         "device": args.device,
-        "launcher": args.launcher,
+        "launcher": getattr(args, "launcher", None),
     } | options
     loaders = loaders | {
         "dataset.data_root": args.data_root,
         "dataset.up": args.up,
-        "pin_memory": False if args.no_pin_memory else None,
+        "dataset.fold": getattr(args, "fold", None),
+        "pin_memory": False if getattr(args, "no_pin_memory", False) else None,
     }
     cfg = load_config(args.config, {k: value for k, value in options.items() if value is not None})
     for key, value in loaders.items():
         if value is not None:
             set_in_loaders(cfg, key, value)
-    apply_options(cfg, _parse_options(args.cfg_options))
+    apply_options(cfg, parse_options(args.cfg_options))
     return cfg
 
 
-def _parse_options(pairs: list[str]) -> dict[str, Any]:
+def parse_options(pairs: list[str]) -> dict[str, Any]:
     from mmengine.config import DictAction
 
     parsed, read = argparse.Namespace(options={}), DictAction([], "options")
@@ -73,7 +102,12 @@ def _parse_options(pairs: list[str]) -> dict[str, Any]:
             read(None, parsed, [pair])
         except (ValueError, AssertionError):
             raise UserError(
-                f"Cannot read --cfg-options {pair!r}. Write KEY=VALUE, with no spaces and with "
+                f"Cannot read the option {pair!r}. Write KEY=VALUE, with no spaces and with "
                 "brackets closed."
             ) from None
     return parsed.options
+
+
+def print_scores(scores: dict[str, float], as_json: bool) -> None:
+    lines = (f"{name}: {score:.6g}" for name, score in scores.items())
+    print(json.dumps(scores) if as_json else "\n".join(lines))

@@ -1,9 +1,8 @@
 """Score a checkpoint on a config's test split."""
 
 import argparse
-import json
 
-from mpp.cli.options import add_run_arguments, configure
+from mpp.cli.options import add_run_arguments, configure, print_scores
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +25,5 @@ def run(args: argparse.Namespace) -> None:
     from mpp.apis.runs import test
 
     metrics = test(cfg, args.weights, args.out)
-    if metrics is None:
-        return
-    lines = (f"{name}: {score:.6g}" for name, score in metrics.items())
-    print(json.dumps(metrics) if args.json else "\n".join(lines))
+    if metrics is not None:
+        print_scores(metrics, args.json)

@@ -2,13 +2,7 @@
 
 import argparse
 
-from mpp.cli.options import add_run_arguments, configure
-
-
-def positive_integer(text: str) -> int:
-    if int(text) < 1:
-        raise ValueError(text)
-    return int(text)
+from mpp.cli.options import add_precision_argument, add_run_arguments, configure, positive_integer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,11 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--resume", nargs="?", const="auto", metavar="FILE", help="go on from the latest, or FILE")
     add("--stop-after", type=positive_integer, metavar="N", help="save and exit at step N")
     add("--seed", type=int, metavar="N", help="the seed of the whole run (default: 0)")
-    add(
-        "--precision",
-        choices=["auto", "fp32", "bf16", "fp16"],
-        help="default: auto, which is bf16 where the hardware has it, and else fp32",
-    )
+    add_precision_argument(parser)
     add(
         "--amp",
         action="store_const",

@@ -57,7 +57,7 @@ class ModelNetFewShot(ObjectDataset):
             whole = {s: ModelNet40(data_root, s, num_points, up) for s in ("train", "test")}
             classes, shapes = _draw_fold(whole, part, way, shot, fold)
             up = whole[part].metainfo["up"]
-            origin = f"fold {fold} as drawn from ModelNet40 (not the published one)"
+            origin = f"fold {fold}, drawn from ModelNet40 and not as published"
         super().__init__(
             split,
             classes=classes,

@@ -170,9 +170,7 @@ class Runner(BaseRunner):
     # Logging
 
     def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
-        logger = super().build_logger(*args, **kwargs)
-        logger.handlers[0].setStream(sys.stderr)  # standard output is for results
-        return logger
+        return log_to_stderr(super().build_logger(*args, **kwargs))
 
     def _log_env(self, env_cfg: dict) -> None:
         """One line. mmengine's report calls the C compiler, and imports distutils."""
@@ -287,6 +285,11 @@ class Runner(BaseRunner):
             self._has_loaded = True
         else:
             self.logger.info("Training from scratch, as no --init was given.")
+
+
+def log_to_stderr(logger: MMLogger) -> MMLogger:
+    logger.handlers[0].stream = sys.stderr  # standard output is for results
+    return logger
 
 
 def _versions() -> dict[str, str]:

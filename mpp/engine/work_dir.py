@@ -32,6 +32,14 @@ def find_latest(work_dir: Path) -> Path | None:
     return max(found, key=lambda path: (path.name == marked, path.stat().st_mtime), default=None)
 
 
+def find_reported(work_dir: Path) -> Path:
+    """A finished run's model: the best on the validation cut if it kept one, or else the last."""
+    found = next(work_dir.glob("best_*.pth"), None) or find_latest(work_dir)
+    if found is None:
+        raise UserError(f"{work_dir} holds no checkpoint. Is default_hooks.checkpoint off?")
+    return found
+
+
 @contextmanager
 def claim(work_dir: Path, resume: bool | str | Path) -> Iterator[Path | None]:
     """Keep other runs out of the folder, and give the checkpoint to resume from, if any.

@@ -1,4 +1,4 @@
-"""How well simple classifiers do on frozen features."""
+"""Looking into frozen features: simple classifiers, and a map."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -46,3 +46,14 @@ def probe_features(train: Features, test: Features) -> dict[str, float]:
     counts = [k for k in NEIGHBOUR_COUNTS if k <= len(fit.labels)]
     k, knn = choose(lambda k: KNeighborsClassifier(k, weights="distance", metric="cosine"), counts)
     return {"svm/top1": svm, "svm/C": cost, "knn/top1": knn, "knn/k": k}
+
+
+def map_features(vectors: np.ndarray) -> np.ndarray:
+    """Places (N, 2) for standardised features (N, C), by a seeded t-SNE."""
+    from sklearn.manifold import TSNE
+    from sklearn.preprocessing import scale
+
+    if len(vectors) < 3 or not np.ptp(vectors, axis=0).any():
+        return np.zeros((len(vectors), 2))
+    perplexity = min(30, (len(vectors) - 1) / 3)
+    return TSNE(perplexity=perplexity, random_state=0).fit_transform(scale(vectors.astype(float)))

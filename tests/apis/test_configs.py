@@ -16,8 +16,8 @@ def size(module):
 @pytest.mark.parametrize("name", mpp.list_models())
 def test_every_config_builds_a_model_that_runs(name):
     model = mpp.get_model(name)
-    (prediction,) = model.val_step({"points": torch.randn(1, 1100, 3)})
-    assert prediction["loss_position"].isfinite()
+    (prediction,) = model.val_step({"points": torch.randn(1, 2048, 3)})
+    assert prediction and all(values.isfinite().all() for values in prediction.values())
 
 
 def test_pretrain_shapenet_is_the_papers_recipe():
@@ -34,12 +34,36 @@ def test_pretrain_shapenet_is_the_papers_recipe():
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "epochs", "points", "patches", "classes"),
+    [
+        ("finetune_modelnet40", 300, 1024, 64, 40),
+        ("finetune_scanobjectnn_hardest", 300, 2048, 128, 15),
+        ("fewshot_10way_20shot", 150, 1024, 64, 10),
+        ("pointda_shapenet", 150, 1024, 64, 10),
+    ],
+)
+def test_fine_tuning_follows_the_protocol(name, epochs, points, patches, classes):
+    cfg = load_config(f"mpp/{name}")
+    assert cfg.optim_wrapper.optimizer == dict(type="AdamW", lr=5e-4, weight_decay=0.05)
+    assert (cfg.optim_wrapper.clip_grad.max_norm, cfg.param_scheduler.warmup_epochs) == (10, 10)
+    assert (cfg.train_dataloader.total_batch_size, cfg.train_cfg.max_epochs) == (32, epochs)
+    assert cfg.model.data_preprocessor.transforms[-1].num_points == points
+    assert (cfg.model.grouper.num_patches, cfg.model.head.num_classes) == (patches, classes)
+    assert cfg.train_dataloader.dataset.split == "train"
+    assert "save_best" not in cfg.default_hooks.checkpoint
+
+
+def test_the_classifier_has_the_papers_size():
+    assert size(mpp.get_model("mpp/finetune_modelnet40")) == 22_099_752
+
+
 def test_tiny_has_about_a_million_parameters():
     assert size(mpp.get_model("tiny_mpp_modelnet40")) == pytest.approx(1e6, rel=0.15)
 
 
 def test_list_models_filters():
-    assert mpp.list_models("tiny_*40") == ["zoo/tiny_mpp_modelnet40"]
+    assert mpp.list_models("tiny_*40") == ["zoo/tiny_cls_modelnet40", "zoo/tiny_mpp_modelnet40"]
 
 
 def test_get_model_loads_a_checkpoint_whole_or_not_at_all(config, tmp_path):

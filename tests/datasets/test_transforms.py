@@ -1,7 +1,15 @@
 import pytest
 import torch
 
-from mpp.datasets import RandomScale, RandomShift, SamplePoints, UnitSphere
+from mpp.datasets import (
+    RandomJitter,
+    RandomScale,
+    RandomShift,
+    RandomTurn,
+    SamplePoints,
+    ThinPoints,
+    UnitSphere,
+)
 from mpp.errors import UserError
 from mpp.ops import farthest_point_sample
 
@@ -46,3 +54,27 @@ def test_sampled_points_keep_their_labels(training):
 def test_too_few_points_are_refused():
     with pytest.raises(UserError, match=r"1024 points .* 32 points"):
         SamplePoints(1024)({"points": torch.randn(1, 32, 3)})
+
+
+@pytest.mark.parametrize("axis", "xyz")
+def test_a_turn_keeps_heights_distances_and_handedness(axis):
+    points = torch.randn(1, 3, 3).expand(500, -1, -1)
+    turned = RandomTurn(axis)({"points": points})["points"]
+    up = "xyz".index(axis)
+    assert turned[..., up].equal(points[..., up])
+    torch.testing.assert_close(turned @ turned.mT, points @ points.mT)
+    torch.testing.assert_close(turned.det(), points.det())
+    assert turned[..., up - 1].mean(0).abs().max() < 0.2  # all headings are drawn
+
+
+def test_jitter_is_clipped_noise():
+    noise = RandomJitter(0.01, 0.02)({"points": torch.zeros(4, 2000, 3)})["points"]
+    assert noise.abs().max() == pytest.approx(0.02)
+    assert noise.std() == pytest.approx(0.0096, rel=0.03)  # of a normal clipped at 2 sigma
+
+
+def test_thinning_first_does_not_change_what_evaluation_samples():
+    batch, thin, sample = {"points": torch.randn(2, 99, 3)}, ThinPoints(50), SamplePoints(40).eval()
+    assert not thin(batch)["points"].equal(thin(batch)["points"])
+    assert sample(thin.eval()(batch))["points"].equal(sample(batch)["points"])
+    assert ThinPoints(200)(batch) is batch

@@ -144,3 +144,38 @@ def test_training_on_a_gpu_scores_as_on_a_cpu(config, tmp_path):
         for d in ("cpu", "cuda")
     }
     assert on["cuda"] == pytest.approx(on["cpu"], rel=1e-3)
+
+
+NORMED = """
+import torch
+from mmengine.model import BaseModel
+from mpp.models import ClassificationHead
+from mpp.registry import MODELS
+
+@MODELS.register_module()
+class Normed(BaseModel):
+    def __init__(self):
+        super().__init__()
+        self.head = ClassificationHead(3, 10, hidden=(5, 4), dropout=0).double()
+
+    def forward(self, points, label, mode, **_):
+        logits = self.head(points[:, :2].flatten(1).double())
+        return {"loss": torch.nn.functional.cross_entropy(logits, label)}
+"""
+
+
+def test_the_heads_batch_norm_trains_as_on_one_process(tmp_path, monkeypatch):
+    """A batch of 5 on 3 ranks is uneven, and leaves one of them a single shape."""
+    (tmp_path / "normed.py").write_text(NORMED)
+    (tmp_path / "sgd.py").write_text(
+        "default_scope, device, model = 'mpp', 'cpu', dict(type='Normed')\n"
+        "custom_imports, train_cfg = dict(imports='normed'), dict(max_epochs=1)\n"
+        "optim_wrapper, randomness = dict(optimizer=dict(type='SGD', lr=0.5)), dict(seed=0)\n"
+        "dataset = dict(type='SyntheticObjects', size=15, num_points=8)\n"
+        "train_dataloader = dict(total_batch_size=5, dataset=dataset)\n"
+    )
+    finish(dist_train(tmp_path / "sgd.py", 3, tmp_path / "three", PYTHONPATH=tmp_path))
+    monkeypatch.syspath_prepend(tmp_path)
+    train(tmp_path / "sgd.py", tmp_path / "one")  # where it is torch's own batch norm
+    three, one = (latest(tmp_path / name)["state_dict"] for name in ("three", "one"))
+    torch.testing.assert_close(three, one, rtol=1e-9, atol=1e-9)

@@ -1,0 +1,43 @@
+"""Scoring a checkpoint's frozen features."""
+
+from pathlib import Path
+
+import torch
+from mmengine.config import Config
+from mmengine.logging import MMLogger
+
+from mpp.apis.models import stored_model
+from mpp.engine.classes import check_same_classes
+from mpp.engine.devices import pick_device, prepare_device
+from mpp.engine.features import extract_features
+from mpp.engine.runner import Runner, log_to_stderr
+from mpp.errors import UserError
+from mpp.evaluation.probes import probe_features
+from mpp.io.atomic import write_json
+
+
+def probe(weights: str | Path, cfg: Config, random_seed: int | None = None) -> dict[str, float]:
+    """Probe on the config's training and test data, and write `metrics.json` in its work folder.
+
+    The model is the one that the file describes. With `random_seed`, its weights are fresh ones.
+    """
+    device = pick_device(cfg.get("device"))
+    prepare_device(device)
+    logger = log_to_stderr(MMLogger.get_current_instance())
+    if random_seed is not None:
+        torch.manual_seed(random_seed)
+    model = stored_model(weights, trained=random_seed is None).to(device)
+    loaders = []
+    for stage in "train_dataloader", "test_dataloader":
+        if not cfg.get(stage):
+            raise UserError(f"The config {cfg.filename} has no `{stage}`.")
+        loaders.append(loader := Runner.build_dataloader(cfg[stage]))
+        logger.info(f"Probing with {loader.dataset.describe()}.")
+        if loader.dataset.caveat:
+            logger.warning(loader.dataset.caveat)
+    classes = (loader.dataset.metainfo.get("classes", []) for loader in loaders)
+    check_same_classes(next(classes), next(classes), "the training set")
+    Path(cfg.work_dir).mkdir(parents=True, exist_ok=True)  # fail before the work, not after it
+    scores = probe_features(*(extract_features(model, loader) for loader in loaders))
+    write_json(Path(cfg.work_dir, "metrics.json"), scores)
+    return scores

@@ -1,0 +1,39 @@
+"""Experiments of many runs: planned in `plan`, run by `execute`, and told in `report`."""
+
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from mpp.apis.sweep.execute import Executor
+from mpp.apis.sweep.figures import draw_figures
+from mpp.apis.sweep.plan import Sweep
+from mpp.apis.sweep.report import format_summary, write_report
+from mpp.apis.sweep.results import choose_settings, collect_results
+from mpp.engine.devices import pick_device
+from mpp.errors import UserError
+from mpp.io.atomic import write_json
+
+__all__ = ["Sweep", "format_summary", "run_sweep"]
+
+
+def run_sweep(sweep: Sweep, work_dir: Path, processes: int = 1) -> dict:
+    """Do the runs that `work_dir` lacks, write the report there, and return `results.json`."""
+    name = sweep.options.get("device", sweep.shared_options.get("device"))
+    pick_device(name, local_rank=processes - 1 if processes > 1 else None)
+    searches, finals = sweep.search_rows(), [] if sweep.grid else sweep.test_rows()
+    work_dir.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(work_dir / ".sweep.lock", timeout=0).acquire()
+    except Timeout:
+        raise UserError(f"Another sweep is using {work_dir}. Pass another --work-dir.") from None
+    with lock:
+        executor = Executor(work_dir, processes)
+        if sweep.grid:
+            executor.complete(searches)
+            finals = sweep.test_rows(choose_settings(searches, executor))
+        executor.complete(finals)
+        results = collect_results(sweep, searches + finals, executor)
+        write_json(work_dir / "results.json", results)
+        write_report(work_dir, results, [])  # the numbers are safe before the slow pictures
+        write_report(work_dir, results, draw_figures(searches, finals, executor, pick_device(name)))
+    return results

@@ -1,0 +1,34 @@
+"""The accuracies that the Point-MPP paper reports, for its own full-size recipes."""
+
+from mpp.apis.sweep.runs import Row
+
+# For each task: where the figures stand, then the pretrained and the from-scratch one.
+_TASKS = {
+    "mpp/finetune_modelnet40": ("Table I, voted", "93.4 ± 0.2", "91.4"),
+    "mpp/finetune_scanobjectnn_objbg": ("Table II", "90.9 ± 0.0", "79.9"),
+    "mpp/finetune_scanobjectnn_objonly": ("Table II", "88.6 ± 0.0", "80.6"),
+    "mpp/finetune_scanobjectnn_hardest": ("Table II", "84.1 ± 0.0", "77.2"),
+    "mpp/fewshot_5way_10shot": ("Table III", "96.6 ± 2.2", "87.8 ± 5.2"),
+    "mpp/fewshot_5way_20shot": ("Table III", "97.9 ± 1.7", "93.3 ± 4.3"),
+    "mpp/fewshot_10way_10shot": ("Table III", "92.5 ± 5.0", "84.6 ± 5.5"),
+    "mpp/fewshot_10way_20shot": ("Table III", "95.1 ± 3.3", "89.4 ± 6.3"),
+}
+# Models 1 to 13, fine-tuned on ModelNet40 and scored without voting.
+_ABLATIONS = (
+    *("92.30", "92.71", "92.54", "92.10", "93.31"),
+    *("92.54", "92.79", "92.67", "92.63", "92.83", "93.31", "92.67", "92.87"),
+)
+
+
+def paper_figure(row: Row) -> str | None:
+    if row.split != "test":
+        return None
+    for number, accuracy in enumerate(_ABLATIONS, 1):
+        if row.start == f"mpp/ablations/model{number}":
+            table = "VI" if number <= 5 else "VII"
+            on_its_task = row.config == "mpp/finetune_modelnet40"
+            return f"{accuracy} (Table {table}{'' if on_its_task else ', ModelNet40'})"
+    if row.config not in _TASKS:
+        return None
+    table, pretrained, scratch = _TASKS[row.config]
+    return f"{pretrained if row.pretrained else scratch} ({table})"

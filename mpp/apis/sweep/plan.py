@@ -1,0 +1,201 @@
+"""From a sweep's arguments to its rows and runs."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from mmengine.config import Config
+
+from mpp.apis.configs import apply_options, config_name, load_config, set_in_loaders
+from mpp.apis.sweep.runs import Row, Run
+from mpp.engine.checkpoints import read_checkpoint
+from mpp.errors import UserError
+from mpp.models.selfsup.base import MaskedPretrainer
+from mpp.registry import MODELS, look_up
+
+Setting = dict[str, Any]
+_FINETUNE = "finetune."
+
+
+@dataclass
+class Sweep:
+    """The arguments of `mpp sweep`.
+
+    Keys of `grid` and `options` are those of the listed `configs`, or after `finetune.` those of
+    the task that follows pretraining. `shared_options` reach both.
+    """
+
+    configs: Sequence[str]
+    seeds: Sequence[int] = ()
+    grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    options: Mapping[str, Any] = field(default_factory=dict)
+    shared_options: Mapping[str, Any] = field(default_factory=dict)
+    data_root: str | None = None
+    up: str | None = None
+    init: str | None = None
+    finetune: Sequence[str] = ()
+    finetune_data_root: str | None = None
+    scratch: bool = True
+    tta: bool = False
+
+    def __post_init__(self) -> None:
+        self.seeds = list(dict.fromkeys(self.seeds))  # a repeat would shrink the deviation
+        for key, values in self.grid.items():
+            if not values or len(set(map(repr, values))) < len(values):
+                raise UserError(f"--grid {key} needs values, each one once. Got {values}.")
+            if key == "randomness.seed" or key.endswith(".fold"):
+                raise UserError(f"A grid chooses its best value, and {key} is not to be chosen.")
+        pretraining = {_pretrains(load_config(config)) for config in self.configs}
+        staged = [key for key in (*self.grid, *self.options) if key.startswith(_FINETUNE)]
+        if True not in pretraining and (staged or self.finetune or self.finetune_data_root):
+            raise UserError(
+                f"{staged[0] if staged else '--finetune'} is about what follows pretraining, and "
+                "no config here pretrains."
+            )
+        if self.init and True in pretraining:
+            raise UserError("--init stands in for pretraining. List only fine-tuning configs.")
+
+    def search_rows(self) -> list[Row]:
+        """Each point of the grid, scored on the validation cut."""
+        points = [dict(zip(self.grid, p, strict=True)) for p in product(*self.grid.values())]
+        pairs = product(self.configs, points if self.grid else [])
+        return _distinct([row for pair in pairs for row in self._rows(*pair, "val")])
+
+    def test_rows(self, chosen: Mapping[tuple[str, str], Setting] | None = None) -> list[Row]:
+        """The rows that are scored on the test split.
+
+        After a search, `chosen` has the setting of each (listed config, task) that has one.
+        """
+        if chosen is None:
+            rows = [row for config in self.configs for row in self._rows(config, {}, "test")]
+        else:
+            rows = [
+                row
+                for (config, task), setting in chosen.items()
+                for row in self._rows(config, setting, "test")
+                if row.config == task
+            ]
+        return _distinct(sorted(rows, key=lambda row: not row.pretrained))
+
+    def _rows(self, config: str, setting: Setting, split: str) -> Iterator[Row]:
+        options = {**self.options, **setting}
+        own = {k: v for k, v in options.items() if not k.startswith(_FINETUNE)}
+        cfg, name = self._load(config, self.data_root, self.up, own), config_name(config)
+        baseline = self.scratch and split == "test"
+        if not _pretrains(cfg):
+            init = self.init or cfg.get("init_from")
+            for start in [init, None] if init and baseline else [init]:
+                runs = self._runs(name, cfg, split, init=start)
+                yield Row(name, str(start or "scratch"), setting, split, config, runs)
+            return
+
+        seeds = self.seeds or [_own_seed(cfg)]
+        parents = [Run(name, _seeded(cfg, seed), init_digest=_digest(cfg)) for seed in seeds]
+        later = {k.removeprefix(_FINETUNE): v for k, v in options.items() if k not in own}
+        for task in self.finetune or [cfg.get("downstream")]:
+            if not task:
+                raise UserError(f"{name} names no `downstream` config. Pass --finetune CONFIG.")
+            task_cfg, task = self._load_task(task, cfg, later), config_name(task)
+            runs = [run for p in parents for run in self._runs(task, task_cfg, split, parent=p)]
+            yield Row(task, name, setting, split, config, runs)
+            if baseline:
+                kept = {key: value for key, value in setting.items() if key not in own}
+                runs = self._runs(task, task_cfg, split, seeds=seeds)
+                yield Row(task, "scratch", kept, split, config, runs)
+
+    def _load(self, config: str, data_root: str | None, up: str | None, options: Setting) -> Config:
+        cfg = load_config(config, self.shared_options)
+        root = data_root and str(Path(data_root).expanduser().resolve())
+        for key, value in {"dataset.data_root": root, "dataset.up": up}.items():
+            if value:
+                set_in_loaders(cfg, key, value)
+        apply_options(cfg, options)
+        for stage in "train_dataloader", "test_dataloader":
+            if not cfg.get(stage):
+                raise UserError(f"The config {cfg.filename} has no `{stage}`.")
+        return cfg
+
+    def _load_task(self, task: str, pretraining: Config, options: Setting) -> Config:
+        """The task's config, with the backbone that the pretraining config trains."""
+        plain = load_config(task)
+        if _pretrains(plain):
+            raise UserError(f"{task} pretrains, so it cannot follow pretraining.")
+        kinds = {cfg.train_dataloader.dataset.type for cfg in (plain, pretraining)}
+        same_data = not self.finetune_data_root and (
+            len(kinds) == 1 or kinds == {"ModelNet40", "ModelNetFewShot"}
+        )
+        root, up = (self.data_root, self.up) if same_data else (self.finetune_data_root, None)
+        model = pretraining.model
+        backbone = {key: value for key, value in model.backbone.items() if key != "drop_path"}
+        if "drop_path" in plain.model.backbone:  # a part of the recipe, and not of the weights
+            backbone["drop_path"] = plain.model.backbone.drop_path
+        carried = {"model.backbone": {"_delete_": True, **backbone}}
+        if "patch_size" in model.grouper:
+            carried["model.grouper.patch_size"] = model.grouper.patch_size
+        shared = {
+            key: pretraining[key] for key in ("custom_imports", "device") if key in pretraining
+        }
+        cfg = self._load(task, root, up, {**shared, **carried})
+        apply_options(cfg, options)
+        return cfg
+
+    def _runs(
+        self,
+        name: str,
+        cfg: Config,
+        split: str,
+        init: str | None = None,
+        parent: Run | None = None,
+        seeds: Sequence[int] = (),
+    ) -> list[Run]:
+        """A task's runs: one for each seed and fold."""
+        cfg = deepcopy(cfg)
+        apply_options(cfg, {"init_from": init, "default_hooks.history": {"type": "HistoryHook"}})
+        if self.tta and split == "test":
+            apply_options(cfg, {"test_cfg.type": "VotingLoop"})
+        if split == "val":
+            dataset = cfg.train_dataloader.dataset
+            cfg.test_dataloader.dataset = {**dataset, "split": "val"}
+            cfg.val_dataloader, dataset.split = deepcopy(cfg.test_dataloader), "fit"
+        seeds = [parent.seed] if parent else seeds or self.seeds or [_own_seed(cfg)]
+        folds = range(cfg.folds) if cfg.get("folds") else [None]
+        runs, digest = [], _digest(cfg)
+        for seed, fold in product(seeds, folds):
+            runs.append(run := Run(name, _seeded(cfg, seed), fold, parent, digest))
+            if fold is not None:
+                set_in_loaders(run.cfg, "dataset.fold", fold)
+        return runs
+
+
+def _pretrains(cfg: Config) -> bool:
+    kind = look_up(MODELS, cfg.model.get("type"))
+    return isinstance(kind, type) and issubclass(kind, MaskedPretrainer)
+
+
+def _own_seed(cfg: Config) -> int:
+    return (cfg.get("randomness") or {}).get("seed") or 0
+
+
+def _seeded(cfg: Config, seed: int) -> Config:
+    cfg = deepcopy(cfg)
+    apply_options(cfg, {"randomness.seed": seed})
+    return cfg
+
+
+def _digest(cfg: Config) -> str | None:
+    """Of the weights that the config starts from, so that new ones at one path are a new run."""
+    if not (path := cfg.get("init_from") or cfg.get("load_from")):
+        return None
+    read_checkpoint(path)
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _distinct(rows: list[Row]) -> list[Row]:
+    """Many pretraining configs share one baseline."""
+    unique = {(row.config, row.start, *(run.key for run in row.runs)): row for row in rows}
+    return list(unique.values())

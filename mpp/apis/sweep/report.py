@@ -1,0 +1,108 @@
+"""`results.json` for people: `report.md`, and a summary for the terminal."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from mpp.apis.sweep.results import SCORE
+from mpp.io.atomic import write_text
+
+_COLUMNS = {
+    SCORE: "Accuracy",
+    "accuracy/top1_voted": "Voted",
+    "accuracy/mean_class": "Class mean",
+    "pretext/loss": "Pretraining loss",
+}
+_SECTIONS = {
+    "val": (
+        "Search, on the validation cut",
+        "These runs train on the rest of the training split. Each config's best setting is then "
+        "trained on all of it, and tested.",
+    ),
+    "test": (
+        "Scores on the test split",
+        "The paper's figures are for its own model, data and recipe, whatever was run here.",
+    ),
+}
+
+
+def format_setting(setting: dict) -> str:
+    return " ".join(f"{key}={value}" for key, value in setting.items())
+
+
+def format_summary(results: dict) -> str:
+    lines = []
+    for row in results["rows"]:
+        name = f"{row['config']} from {row['start']} {format_setting(row['setting'])}".strip()
+        shown = [key for key in row["mean"] if key.startswith(SCORE)] or row["mean"]
+        scores = "".join(f"{key} {_score(row, key)}, " for key in shown)
+        lines.append(f"{name}: {scores}{row['split']} split, runs: {_count(row)}")
+    return "\n".join([*lines, *_data_notes(results)])
+
+
+def write_report(work_dir: Path, results: dict, pictures: Sequence[tuple[str, str]]) -> None:
+    """`pictures` has each one's heading and file name."""
+    parts = [
+        "# Sweep",
+        "Accuracies are in percent: the mean and the sample deviation over a row's seeds and "
+        "folds. Each run counts with its last epoch, or with its best on the validation cut where "
+        "its config keeps that. A row with a failed run has no mean.",
+    ]
+    if results["options"]:
+        parts.append(f"Changed from the configs: {_text(format_setting(results['options']))}")
+    for split, (heading, remark) in _SECTIONS.items():
+        if rows := [row for row in results["rows"] if row["split"] == split]:
+            parts += [f"## {heading}", _table(rows), remark]
+    lists = {
+        "Failed runs": [f"{each['run']}: {each['error']}" for each in results["failures"]],
+        "Data": _data_notes(results),
+    }
+    for heading, items in lists.items():
+        if items:
+            parts += [f"## {heading}", "\n".join(f"- {_text(item)}" for item in items)]
+    for heading, name in pictures:
+        parts += [f"## {_text(heading)}", f"![]({name})"]
+    write_text(work_dir / "report.md", "\n\n".join(parts) + "\n")
+
+
+def _table(rows: list[dict]) -> str:
+    measured = list(dict.fromkeys(key for row in rows for key in row["mean"]))
+    titles = {key: title for key, title in _COLUMNS.items() if key in measured}
+    if SCORE not in titles:
+        titles = {key: key for key in measured}
+    columns = {
+        "Task": [row["config"] for row in rows],
+        "Start": [row["start"] for row in rows],
+        "Setting": [format_setting(row["setting"]) for row in rows],
+        "Runs": [_count(row) for row in rows],
+        **{title: [_score(row, key) for row in rows] for key, title in titles.items()},
+        "The paper's accuracy": [row["paper"] or "" for row in rows],
+    }
+    columns = {title: cells for title, cells in columns.items() if any(cells)}
+    lines = [list(columns), ["---"] * len(columns), *zip(*columns.values(), strict=True)]
+    return "\n".join(f"| {' | '.join(map(_text, line))} |" for line in lines)
+
+
+def _score(row: dict, key: str) -> str:
+    digits = 2 if key.startswith("accuracy") else 4
+    return " ± ".join(f"{row[k][key]:.{digits}f}" for k in ("mean", "std") if key in row[k])
+
+
+def _count(row: dict) -> str:
+    finished, total = sum(run["finished"] for run in row["runs"]), len(row["runs"])
+    return str(total) if finished == total else f"{finished} of {total} finished"
+
+
+def _data_notes(results: dict) -> list[str]:
+    notes = []
+    for row in results["rows"]:
+        for run in row["runs"]:
+            if run["finished"]:
+                data = re.sub(r"fold \d+", "folds", run["data"])
+                notes.append(f"{row['config']} is scored on {data}. {run['caveat'] or ''}".strip())
+    return list(dict.fromkeys(notes))
+
+
+def _text(text: str) -> str:
+    """Names and messages on one line, with whatever Markdown or HTML would act on escaped."""
+    return re.sub(r"([\\`*\[\]<>|&$~]|\b_|_\b)", r"\\\1", " ".join(text.split()))

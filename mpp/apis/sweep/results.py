@@ -1,0 +1,78 @@
+"""From finished runs to the numbers of `results.json`."""
+
+from collections.abc import Sequence
+from statistics import fmean, stdev
+
+from mpp.apis.sweep.execute import Executor
+from mpp.apis.sweep.paper import paper_figure
+from mpp.apis.sweep.plan import Setting, Sweep
+from mpp.apis.sweep.runs import Row, Run
+from mpp.engine.checkpoints import as_plain
+from mpp.errors import UserError
+
+FORMAT_VERSION = 1
+SCORE = "accuracy/top1"
+
+
+def row_scores(row: Row, executor: Executor) -> dict[str, list[float]]:
+    """Each score of each run. Nothing unless all are finished: a subset's mean would mislead."""
+    metrics = [_metrics(run, executor) for run in row.runs]
+    if not all(metrics):
+        return {}
+    return {name: [each[name] for each in metrics] for name in metrics[0]}
+
+
+def choose_settings(rows: Sequence[Row], executor: Executor) -> dict[tuple[str, str], Setting]:
+    """For each (listed config, task), the setting with the best mean on the validation cut."""
+    best: dict[tuple[str, str], tuple[float, Setting]] = {}
+    for row in rows:
+        if scores := row_scores(row, executor):
+            if SCORE not in scores:
+                raise UserError(f"--grid chooses by {SCORE}, which {row.config} does not report.")
+            rival = fmean(scores[SCORE]), row.setting
+            group = row.source, row.config
+            best[group] = max(best.get(group, rival), rival, key=lambda pair: pair[0])
+    return {group: setting for group, (_, setting) in best.items()}
+
+
+def collect_results(sweep: Sweep, rows: Sequence[Row], executor: Executor) -> dict:
+    results = {
+        "format_version": FORMAT_VERSION,
+        "options": {**sweep.shared_options, **sweep.options},
+        "rows": [_describe_row(row, executor) for row in rows],
+        "failures": [{"run": run, "error": error} for run, error in executor.errors.values()],
+    }
+    return as_plain(results)
+
+
+def _metrics(run: Run, executor: Executor) -> dict[str, float]:
+    """A run's scores, and its pretraining's."""
+    if not (result := executor.result(run)):
+        return {}
+    return result["metrics"] | (_metrics(run.parent, executor) if run.parent else {})
+
+
+def _describe_row(row: Row, executor: Executor) -> dict:
+    scores = row_scores(row, executor)
+    return {
+        "config": row.config,
+        "start": row.start,
+        "setting": row.setting,
+        "split": row.split,
+        "mean": {name: fmean(values) for name, values in scores.items()},
+        "std": {name: stdev(values) for name, values in scores.items() if len(values) > 1},
+        "paper": paper_figure(row),
+        "runs": [_describe_run(run, executor) for run in row.runs],
+    }
+
+
+def _describe_run(run: Run, executor: Executor) -> dict:
+    result = executor.result(run) or {}
+    return {
+        "seed": run.seed,
+        "fold": run.fold,
+        "folder": executor.folder(run).relative_to(executor.work_dir).as_posix(),
+        "finished": bool(result),
+        "metrics": _metrics(run, executor),
+        **{key: result.get(key) for key in ("weights", "data", "caveat")},
+    }

@@ -1,0 +1,95 @@
+"""One run in processes of its own, so that no crash or leak reaches the sweep."""
+
+import multiprocessing
+import os
+import socket
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from threading import Thread
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from mmengine.config import Config
+from mmengine.utils import import_modules_from_strings
+from torch.multiprocessing import ProcessExitedException, ProcessRaisedException, start_processes
+
+from mpp.apis.runs import test, train
+from mpp.engine.devices import pick_device
+from mpp.engine.distributed import start_process_group
+from mpp.engine.runner import Runner
+from mpp.engine.work_dir import find_reported
+from mpp.errors import UserError
+from mpp.io.atomic import write_json
+
+RESULT = "result.json"
+RESULT_VERSION = 1
+
+
+def train_and_test(cfg: Config) -> None:
+    train(cfg)
+    if dist.is_initialized():
+        dist.barrier()  # rank 0 may still be saving
+    folder = Path(cfg.work_dir)
+    weights = find_reported(folder)
+    if (metrics := test(cfg, weights)) is not None:
+        data = Runner.build_dataloader(cfg.test_dataloader).dataset
+        facts = {"weights": weights.name, "data": data.describe(), "caveat": data.caveat}
+        write_json(folder / RESULT, {"format_version": RESULT_VERSION, "metrics": metrics, **facts})
+
+
+def rehearse(cfg: Config) -> None:
+    """Everything up to the first step."""
+    cfg.log_level = "ERROR"
+    runner = train(cfg, stop_after=0)
+    runner.build_test_loop(cfg.test_cfg)
+
+
+def attempt(job: Callable[[Config], None], cfg: Config, processes: int = 1) -> str | None:
+    """Returns why the job failed, or None."""
+    # Forking spares each run the imports, but cannot follow CUDA's start, which they cause.
+    forks = sys.platform == "linux" and not torch.cuda.is_available()
+    context = multiprocessing.get_context("forkserver" if forks else "spawn")
+    context.set_forkserver_preload([__name__])
+    variables = dict(os.environ)
+    if processes > 1:
+        variables |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(_free_port())}
+    arguments = job, cfg, processes, variables
+    try:
+        start_processes(_work, arguments, processes, start_method=context.get_start_method())
+    except ProcessExitedException as error:
+        return f"Its {error.msg}."
+    except ProcessRaisedException as error:
+        _, ours, message = error.msg.rpartition(f"\n{UserError.__module__}.UserError: ")
+        if not ours or os.environ.get("MPP_TRACEBACK"):
+            print(error.msg, file=sys.stderr)
+        return message.strip() if ours else message.strip().splitlines()[-1]
+    return None
+
+
+def _work(rank: int, job: Callable, cfg: Config, processes: int, variables: dict) -> None:
+    Thread(target=_end_with, args=[multiprocessing.parent_process()], daemon=True).start()
+    multiprocessing.set_start_method(None, force=True)  # mmengine sets its own, for the loaders
+    os.environ.update(variables)
+    import_modules_from_strings((cfg.get("custom_imports") or {}).get("imports"))
+    if processes > 1:
+        os.environ.update(RANK=str(rank), LOCAL_RANK=str(rank), WORLD_SIZE=str(processes))
+        torch.set_num_threads(max(torch.get_num_threads() // processes, 1))
+        cfg.launcher = "pytorch"
+        start_process_group(cfg.launcher, pick_device(cfg.get("device"), rank))
+    job(cfg)
+    if processes > 1:
+        dist.destroy_process_group()
+
+
+def _end_with(parent: Any) -> None:
+    """A run that outlived a killed sweep would keep the next one out of its folder."""
+    parent.join()
+    os._exit(1)
+
+
+def _free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]

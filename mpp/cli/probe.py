@@ -1,0 +1,27 @@
+"""Score a checkpoint's frozen features by a linear SVM and by kNN."""
+
+import argparse
+
+from mpp.cli.options import add_shared_arguments, configure, print_scores, seed_number
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("weights", metavar="WEIGHTS", help="a checkpoint")
+    add(
+        "--config",
+        default="mpp/finetune_modelnet40",
+        help="the config whose data to probe on (default: %(default)s)",
+    )
+    add("--random", action="store_true", help="the same model with fresh weights, as a baseline")
+    add("--seed", type=seed_number, default=0, metavar="N", help="of those weights (default: 0)")
+    add_shared_arguments(parser, work_dir="work_dirs/probe")
+    add("--json", action="store_true", help="print the scores as one JSON object")
+
+
+def run(args: argparse.Namespace) -> None:
+    cfg = configure(args, {"work_dir": args.work_dir or "work_dirs/probe"}, {})
+
+    from mpp.apis.probe import probe
+
+    print_scores(probe(args.weights, cfg, args.seed if args.random else None), args.json)

@@ -1,0 +1,201 @@
+import json
+import os
+import signal
+import sys
+import time
+
+import numpy as np
+import pytest
+import torch
+from mmengine.hooks import Hook
+from PIL import Image
+
+from mpp.apis.sweep import Sweep
+from mpp.apis.sweep.paper import paper_figure
+from mpp.apis.sweep.report import write_report
+from mpp.cli import main
+from mpp.registry import HOOKS
+from tests.cli.test_classification import small
+from tests.support import assert_same_training, latest, score, start, write_folds
+
+
+def sweep(work_dir, *arguments):
+    main(list(map(str, ["sweep", *arguments, "--work-dir", work_dir])))
+    return results(work_dir)
+
+
+def results(work_dir):
+    return json.loads((work_dir / "results.json").read_text())
+
+
+def stored(work_dir, run):
+    return torch.load(work_dir / run["folder"] / run["weights"])
+
+
+QUIET = ["default_hooks.visualization=None", "finetune.default_hooks.visualization=None"]
+
+
+@pytest.fixture(scope="module")
+def arguments(config, classifier_config):
+    grid = ["--grid", "model.loss_consistency.weight=0.1,5", "--seeds", "0,1", "--tta"]
+    options = ["model.backbone.depth=1", "finetune.train_dataloader.dataset.size=40", *QUIET]
+    return [config, "--finetune", classifier_config, *grid, "--cfg-options", *options]
+
+
+@pytest.fixture(scope="module")
+def searched(arguments, tmp_path_factory):
+    sweep(work_dir := tmp_path_factory.mktemp("sweep"), *arguments)
+    return work_dir
+
+
+def test_a_grid_chooses_on_the_cut_and_only_its_choice_is_tested(searched):
+    *search, final, scratch = results(searched)["rows"]
+    assert [row["split"] for row in (*search, final, scratch)] == ["val", "val", "test", "test"]
+    assert final["setting"] == max(search, key=lambda row: row["mean"]["accuracy/top1"])["setting"]
+    for row, splits in (search[1], ["fit", "val", "val"]), (final, ["train", "test", "test"]):
+        cfg = stored(searched, row["runs"][1])["meta"]["cfg"]
+        stages = "train", "val", "test"
+        assert [cfg[f"{stage}_dataloader"]["dataset"]["split"] for stage in stages] == splits
+        parent = torch.load(cfg["init_from"])["meta"]
+        alpha = parent["cfg"]["model"]["loss_consistency"]["weight"]
+        assert (parent["seed"], [alpha]) == (1, list(row["setting"].values()))
+    assert len(list(searched.glob("runs/*"))) == 4 + 4 + 2 + 2  # no pretraining is repeated
+
+
+def test_the_baseline_has_the_same_recipe(searched):
+    tuned, scratch = (stored(searched, r["runs"][0])["meta"] for r in results(searched)["rows"][2:])
+    assert scratch["cfg"].pop("init_from") is None and tuned["cfg"].pop("init_from")
+    assert tuned["cfg"] | {"work_dir": ""} == scratch["cfg"] | {"work_dir": ""}
+    assert scratch["cfg"]["model"]["backbone"]["depth"] == 1
+
+
+def test_the_report_has_each_runs_true_score(searched, classifier_config, tmp_path):
+    row = results(searched)["rows"][-1]
+    flags = ["--tta", "--cfg-options", "model.backbone.depth=1"]
+    weights = [searched / run["folder"] / "epoch_2.pth" for run in row["runs"]]
+    scores = [score(classifier_config, path, tmp_path, *flags) for path in weights]
+    assert scores == [run["metrics"] for run in row["runs"]]
+    report = (searched / "report.md").read_text()
+    means = [each["accuracy/mean_class"] for each in scores]
+    assert f"| {np.mean(means):.2f} ± {np.std(means, ddof=1):.2f} |" in report
+    for kind in "scores", "grid", "curves", "tsne":
+        assert f"(figures/{kind}_1.png)" in report
+        assert len(Image.open(searched / f"figures/{kind}_1.png").getcolors(10**6)) > 50
+
+
+def test_finished_runs_are_not_repeated(searched, arguments, capfd):
+    before = results(searched), {p: p.stat().st_mtime_ns for p in searched.glob("runs/*/*")}
+    capfd.readouterr()
+    sweep(searched, *arguments, "train_dataloader.num_workers=0", "--json")
+    assert json.loads(capfd.readouterr().out)["rows"] == before[0]["rows"]
+    assert {p: p.stat().st_mtime_ns for p in searched.glob("runs/*/*")} == before[1]
+
+
+@HOOKS.register_module()
+class TroubleHook(Hook):
+    """In the second epoch, stalls where the variable STALL names a file, and dies at seed 13."""
+
+    def before_train_iter(self, runner, **_):
+        if runner.iter == 7 and os.environ.get("STALL"):
+            os.mkdir(os.environ["STALL"])  # noqa: PTH102
+            time.sleep(300)
+        if runner.iter == 7 and runner.seed == 13:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+
+TROUBLE = ["--cfg-options", "custom_imports.imports=tests.cli.test_sweep", QUIET[0]]
+TROUBLE += ["default_hooks.trouble.type=TroubleHook"]
+
+
+def test_a_killed_sweep_goes_on_to_the_same_weights(classifier_config, tmp_path):
+    command = [sys.executable, "-m", "mpp", "sweep", classifier_config, *TROUBLE]
+    process = start(*command, "--work-dir", tmp_path / "killed", STALL=tmp_path / "stalled")
+    while not (tmp_path / "stalled").exists():
+        assert process.poll() is None, process.communicate()[1]
+        time.sleep(0.1)
+    process.kill()
+    process.communicate(timeout=200)  # the pipes close only once the run has ended too
+    (folder,) = tmp_path.glob("killed/runs/*")
+    first_epoch = (folder / "epoch_1.pth").stat().st_mtime_ns
+
+    resumed, whole = (sweep(tmp_path / n, classifier_config, *TROUBLE) for n in ("killed", "whole"))
+    assert resumed == whole and (folder / "epoch_1.pth").stat().st_mtime_ns == first_epoch
+    twin = tmp_path / "whole/runs" / folder.name
+    assert_same_training(latest(folder), latest(twin))
+    assert (folder / "history.json").read_text() == (twin / "history.json").read_text()
+
+
+def test_a_failed_run_is_reported_and_gives_no_mean(classifier_config, tmp_path):
+    with pytest.raises(SystemExit, match=r"1 of the runs failed.*seed13.*SIGKILL"):
+        sweep(tmp_path, classifier_config, "--seeds", 13, 0, *TROUBLE)
+    (row,) = results(tmp_path)["rows"]
+    assert [run["finished"] for run in row["runs"]] == [False, True] and row["mean"] == {}
+    assert "1 of 2 finished" in (tmp_path / "report.md").read_text()
+
+
+def test_missing_data_of_the_task_shows_before_pretraining(config, tmp_path):
+    task = ["--finetune", "mpp/pointda_modelnet", "--finetune-data-root", tmp_path / "nowhere"]
+    with pytest.raises(SystemExit, match=r"Cannot find .*nowhere"):
+        sweep(tmp_path, config, *task)
+    assert not list(tmp_path.rglob("*.pth"))
+
+
+def test_folds_on_two_processes(tmp_path, capfd):
+    write_folds(tmp_path / "data", 5, 10, folds=2, points=1024)
+    flags = ["--data-root", tmp_path / "data", "--device", "cpu", "--processes", 2]
+    (row,) = sweep(tmp_path, "mpp/fewshot_5way_10shot", *flags, *small(), "folds=2")["rows"]
+    metas = [stored(tmp_path, run)["meta"] for run in row["runs"]]
+    assert [(m["dataset_meta"]["classes"][0], m["world_size"]) for m in metas] == [
+        ("xbox", 2),
+        ("wardrobe", 2),
+    ]
+    printed = capfd.readouterr().out
+    assert f"{row['mean']['accuracy/top1']:.2f} ± " in printed and "published folds" in printed
+    assert row["paper"] == "87.8 ± 5.2 (Table III)"
+
+
+def test_the_plan_of_tables_6_and_7():
+    rows = Sweep([f"mpp/ablations/model{n}" for n in range(1, 14)], seeds=[0, 1, 1]).test_rows()
+    assert [row.pretrained for row in rows] == [True] * 13 + [False]
+    assert {(row.config, len(row.runs)) for row in rows} == {("mpp/finetune_modelnet40", 2)}
+    keys = [row.runs[0].key for row in rows]
+    assert keys[4] == keys[10] and len(set(keys)) == 13  # Models 5 and 11 are one
+    figures = [paper_figure(rows[place]) for place in (0, 12, 13)]
+    assert figures == ["92.30 (Table VI)", "92.87 (Table VII)", "91.4 (Table I, voted)"]
+
+
+def test_other_options_or_weights_are_other_runs(classifier_config, pretrained, tmp_path):
+    def keys(**arguments):
+        return [row.runs[0].key for row in Sweep([classifier_config], **arguments).test_rows()]
+
+    init, checkpoint = str(tmp_path / "init.pth"), torch.load(pretrained)
+    torch.save(checkpoint, init)
+    tuned, scratch = keys(init=init)
+    checkpoint["state_dict"]["backbone.norm.bias"] += 1
+    torch.save(checkpoint, init)
+    assert keys(init=init)[0] != tuned and keys() == [scratch]
+    assert keys(options={"train_cfg.max_epochs": 9}) != [scratch]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("mpp/finetune_demo --grid modle.x=1,2", "Did you mean 'model'"),
+        ("mpp/finetune_demo --grid randomness.seed=1,2", "not to be chosen"),
+        ("mpp/finetune_demo --cfg-options finetune.model.x=1", "no config here pretrains"),
+        ("mpp/finetune_demo --init nowhere.pth", "no checkpoint file"),
+        ("mpp/pretrain_demo --init nowhere.pth", "stands in for pretraining"),
+        ("mpp/pretrain_demo --finetune mpp/pretrain_demo", "cannot follow"),
+        ("mpp/pretrain_demo --device cuda:99", "no device"),
+    ],
+)
+def test_a_mistake_runs_nothing(tmp_path, arguments, message):
+    with pytest.raises(SystemExit, match=message):
+        sweep(tmp_path, *arguments.split())
+    assert not list(tmp_path.iterdir())
+
+
+def test_messages_stay_text_in_the_report(tmp_path):
+    failure = dict(run="a|b", error="<img src=x>\n[c](d) _e_ my_file")
+    write_report(tmp_path, dict(options={}, rows=[], failures=[failure]), [])
+    assert r"- a\|b: \<img src=x\> \[c\](d) \_e\_ my_file" in (tmp_path / "report.md").read_text()
