@@ -52,7 +52,7 @@ def write_config(path):
 
 
 def write_classifier_config(path):
-    """The micro backbone, for two epochs of five steps at a total batch of 6, and 13 test shapes."""
+    """The micro backbone. Two epochs of five steps at a total batch of 6, and 13 test shapes."""
     model = {key: MICRO_MODEL[key] for key in ("grouper", "backbone")}
     steps = [dict(type="UnitSphere"), dict(type="ThinPoints", limit=72)]
     model["data_preprocessor"] = dict(transforms=[*steps, dict(type="SamplePoints", num_points=64)])

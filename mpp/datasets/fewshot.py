@@ -110,5 +110,5 @@ def _draw_fold(
             points = whole[part].records["points"][class_rows]
             yield {"points": points, "label": np.full(len(points), label, np.int64)}
 
-    packs = [Path(dataset.records.filename) for dataset in whole.values()]
+    packs = [Path(str(dataset.records.filename)) for dataset in whole.values()]
     return [names[c] for c in chosen], Shapes(packs, way * sizes[part], read)

@@ -62,7 +62,7 @@ class Runner(BaseRunner):
         super().__init__(model, work_dir, experiment_name=name, **options)
 
     @property
-    def bare_model(self) -> nn.Module:
+    def bare_model(self) -> Any:
         return self.model.module if is_model_wrapper(self.model) else self.model
 
     def train(self, stop_after: int | None = None) -> nn.Module:

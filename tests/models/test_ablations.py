@@ -17,7 +17,7 @@ def ablation(number):
 def test_only_the_ablated_parts_differ_from_the_papers_recipe(number):
     configs = [load_config(f"mpp/{n}") for n in ("pretrain_shapenet", f"ablations/model{number}")]
     for cfg in configs:
-        del cfg["work_dir"]
+        cfg.pop("work_dir")
         for key in ("neck", "loss_consistency", "token_shift") if number < 5 else ():
             cfg.model.pop(key, None)
         if number > 5:

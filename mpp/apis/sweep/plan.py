@@ -63,7 +63,7 @@ class Sweep:
         """Each point of the grid, scored on the validation cut."""
         points = [dict(zip(self.grid, p, strict=True)) for p in product(*self.grid.values())]
         pairs = product(self.configs, points if self.grid else [])
-        return _distinct([row for pair in pairs for row in self._rows(*pair, "val")])
+        return _distinct([row for cfg, point in pairs for row in self._rows(cfg, point, "val")])
 
     def test_rows(self, chosen: Mapping[tuple[str, str], Setting] | None = None) -> list[Row]:
         """The rows that are scored on the test split.

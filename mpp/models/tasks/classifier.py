@@ -32,7 +32,7 @@ class Classifier(PatchModel):
     ) -> None:
         super().__init__(grouper, backbone, data_preprocessor)
         self.class_token = ClassToken(self.backbone.width) if class_token else None
-        self.head = build_at_width(head, self.backbone.width)
+        self.head: Any = build_at_width(head, self.backbone.width)
         self.loss = MODELS.build(loss)
 
     @property
