@@ -9,8 +9,8 @@ from mmengine.logging import MMLogger
 from mpp.apis.models import stored_model
 from mpp.engine.classes import check_same_classes
 from mpp.engine.devices import pick_device, prepare_device
-from mpp.engine.features import extract_features
-from mpp.engine.runner import Runner, log_to_stderr
+from mpp.engine.features import build_labelled_loader, extract_features
+from mpp.engine.runner import log_to_stderr
 from mpp.errors import UserError
 from mpp.evaluation.probes import probe_features
 from mpp.io.atomic import write_json
@@ -31,7 +31,7 @@ def probe(weights: str | Path, cfg: Config, random_seed: int | None = None) -> d
     for stage in "train_dataloader", "test_dataloader":
         if not cfg.get(stage):
             raise UserError(f"The config {cfg.filename} has no `{stage}`.")
-        loaders.append(loader := Runner.build_dataloader(cfg[stage]))
+        loaders.append(loader := build_labelled_loader(cfg[stage]))
         logger.info(f"Probing with {loader.dataset.describe()}.")
         if loader.dataset.caveat:
             logger.warning(loader.dataset.caveat)

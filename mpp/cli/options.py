@@ -19,6 +19,13 @@ def positive_integer(text: str) -> int:
     return int(text)
 
 
+def path(text: str) -> str:
+    """An unset shell variable must not pass for a flag that was left out."""
+    if not text:
+        raise ValueError(text)
+    return text
+
+
 def seed_number(text: str) -> int:
     if not 0 <= int(text) < 2**32:
         raise ValueError(text)
@@ -27,8 +34,8 @@ def seed_number(text: str) -> int:
 
 def add_shared_arguments(parser: argparse.ArgumentParser, work_dir: str) -> None:
     add = parser.add_argument
-    add("--work-dir", metavar="DIR", help=f"for logs and results (default: {work_dir})")
-    add("--data-root", metavar="DIR", help="the data set's own folder")
+    add("--work-dir", type=path, metavar="DIR", help=f"for logs and results (default: {work_dir})")
+    add("--data-root", type=path, metavar="DIR", help="the data set's own folder")
     add("--up", type=str.lower, choices=["x", "y", "z"], help="the up axis of the data's files")
     add("--device", help="cpu, cuda, cuda:1 or mps (default: the best one here)")
     add(
@@ -86,6 +93,8 @@ def configure(args: argparse.Namespace, options: dict[str, Any], loaders: dict[s
         "pin_memory": False if getattr(args, "no_pin_memory", False) else None,
     }
     cfg = load_config(args.config, {k: value for k, value in options.items() if value is not None})
+    if loaders["dataset.fold"] and not options["work_dir"]:
+        cfg.work_dir += f"_fold{args.fold}"
     for key, value in loaders.items():
         if value is not None:
             set_in_loaders(cfg, key, value)

@@ -8,6 +8,7 @@ from mpp.cli.options import (
     add_precision_argument,
     add_shared_arguments,
     parse_options,
+    path,
     positive_integer,
     seed_number,
 )
@@ -30,7 +31,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="KEY=A,B",
         help="values to compare on the validation cut; only the best goes on to the test split",
     )
-    add("--init", metavar="WEIGHTS", help="the backbone that the fine-tuning configs start from")
+    add(
+        "--init",
+        type=path,
+        metavar="WEIGHTS",
+        help="the backbone that the fine-tuning configs start from",
+    )
     add(
         "--finetune",
         nargs="+",
@@ -41,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--finetune-data-root",
+        type=path,
         metavar="DIR",
         help="its data set's folder (default: --data-root, where the data set is the same)",
     )
@@ -69,9 +76,10 @@ def run(args: argparse.Namespace) -> None:
         finetune_data_root=args.finetune_data_root,
         scratch=not args.no_scratch,
         tta=args.tta,
+        processes=args.processes,
     )
     work_dir = Path(args.work_dir or f"work_dirs/sweep_{Path(args.configs[0]).stem}")
-    results = run_sweep(sweep, work_dir, args.processes)
+    results = run_sweep(sweep, work_dir)
     print(json.dumps(results) if args.json else format_summary(results))
     if failures := results["failures"]:
         raise UserError(

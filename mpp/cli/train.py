@@ -2,13 +2,19 @@
 
 import argparse
 
-from mpp.cli.options import add_precision_argument, add_run_arguments, configure, positive_integer
+from mpp.cli.options import (
+    add_precision_argument,
+    add_run_arguments,
+    configure,
+    path,
+    positive_integer,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_run_arguments(parser)
     add = parser.add_argument
-    add("--init", metavar="WEIGHTS", help="a checkpoint whose backbone to fine-tune")
+    add("--init", type=path, metavar="WEIGHTS", help="a checkpoint whose backbone to fine-tune")
     add("--resume", nargs="?", const="auto", metavar="FILE", help="go on from the latest, or FILE")
     add("--stop-after", type=positive_integer, metavar="N", help="save and exit at step N")
     add("--seed", type=int, metavar="N", help="the seed of the whole run (default: 0)")

@@ -8,7 +8,7 @@ import numpy as np
 from mpp.datasets.base import ObjectDataset
 from mpp.datasets.cache import Fields
 from mpp.datasets.layouts import Shapes, pack_pickled
-from mpp.datasets.modelnet import CLASSES, USUAL_ROOTS, ModelNet40
+from mpp.datasets.modelnet import CLASSES, ModelNet40
 from mpp.datasets.release import check_labels, find_release, first_present, up_axis
 from mpp.datasets.splits import release_split
 from mpp.errors import UserError, check_positive
@@ -32,6 +32,8 @@ class ModelNetFewShot(ObjectDataset):
         up: The files' up axis, where it is not the usual one and `up_axis.txt` does not say so.
     """
 
+    usual_roots = ("data/ModelNetFewshot", *ModelNet40.usual_roots)
+
     def __init__(
         self,
         way: int,
@@ -45,9 +47,9 @@ class ModelNetFewShot(ObjectDataset):
         task = {"way": check_positive("way", way), "shot": check_positive("shot", shot)}
         if not isinstance(fold, int) or fold < 0:
             raise UserError(f"fold must be a whole number from 0, got {fold!r}.")
-        data_root = data_root or first_present(["data/ModelNetFewshot", *USUAL_ROOTS])
+        data_root = data_root or first_present(self.usual_roots)
         root, part = find_release(data_root, ["."], _EXPECTED), release_split(split)
-        if any(root.glob("*way*shot")):
+        if any(root.glob("*way*shot")) or any(root.glob("[0-9].pkl")):
             glued = f"{way}way{shot}shot"  # as the release's documents spell it
             entry = f"{glued if (root / glued).is_dir() else f'{way}way_{shot}shot'}/{fold}.pkl"
             find_release(data_root, [entry], _EXPECTED)

@@ -25,12 +25,6 @@ CLASSES = """airplane bathtub bed bench bookshelf bottle bowl car chair cone cup
     dresser flower_pot glass_box guitar keyboard lamp laptop mantel monitor night_stand person piano
     plant radio range_hood sink sofa stairs stool table tent toilet tv_stand vase wardrobe xbox
     """.split()  # noqa: SIM905
-USUAL_ROOTS = (
-    "data/modelnet40_ply_hdf5_2048",
-    "data/modelnet40_normal_resampled",
-    "data/ModelNet/modelnet40_normal_resampled",
-    "data/ModelNet40",
-)
 _EXPECTED = """\
 ModelNet40 is a folder in one of these layouts:
 - shape_names.txt, train_files.txt, test_files.txt and the .h5 files that they list. This is
@@ -51,6 +45,13 @@ class ModelNet40(ObjectDataset):
         up: The files' up axis, where it is not the layout's and `up_axis.txt` does not say so.
     """
 
+    usual_roots = (
+        "data/modelnet40_ply_hdf5_2048",
+        "data/modelnet40_normal_resampled",
+        "data/ModelNet/modelnet40_normal_resampled",
+        "data/ModelNet40",
+    )
+
     def __init__(
         self,
         data_root: str | None = None,
@@ -58,7 +59,7 @@ class ModelNet40(ObjectDataset):
         num_points: int | None = 1024,
         up: str | None = None,
     ) -> None:
-        data_root = data_root or first_present(USUAL_ROOTS)
+        data_root = data_root or first_present(self.usual_roots)
         root, part, usual_up = Path(data_root).expanduser().resolve(), release_split(split), "y"
         if any(root.glob("modelnet40_*.txt")) or any(root.glob("modelnet40_*.dat")):
             needed = ["modelnet40_shape_names.txt", f"modelnet40_{part}.txt"]

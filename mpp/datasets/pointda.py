@@ -9,7 +9,7 @@ from mpp.datasets.base import ObjectDataset
 from mpp.datasets.layouts import in_class_folders, in_hdf5
 from mpp.datasets.release import find_release, thin_clouds, up_axis
 from mpp.datasets.splits import release_split
-from mpp.errors import unknown
+from mpp.errors import UserError, unknown
 from mpp.io.clouds import read_npy
 from mpp.io.lists import read_file_list
 from mpp.ops import turn_up
@@ -53,6 +53,10 @@ class PointDA10(ObjectDataset):
         usual_up, sizes = _DOMAINS[domain]
         entries = [f"{part}_files.txt"] if domain == "scannet" else CLASSES
         root = find_release(data_root, [f"{domain}/{entry}" for entry in entries], _EXPECTED)
+        if (root / "up_axis.txt").exists():
+            raise UserError(
+                f"The domains differ. Move {root / 'up_axis.txt'} into those it is for."
+            )
         folder = root / domain
         up = up_axis(folder, up, usual_up)
         odd_plants = domain == "shapenet" and up == "y"  # the release has these alone z-up

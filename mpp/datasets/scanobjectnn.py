@@ -33,6 +33,8 @@ class ScanObjectNN(ObjectDataset):
         up: The files' up axis, where it is not y and `up_axis.txt` does not say so.
     """
 
+    usual_roots = ("data/ScanObjectNN", "data/h5_files")
+
     def __init__(
         self,
         variant: str,
@@ -45,7 +47,7 @@ class ScanObjectNN(ObjectDataset):
         if name not in _VARIANTS:
             raise unknown("ScanObjectNN variant", variant, _VARIANTS)
         pattern, sizes = _VARIANTS[name]
-        data_root = data_root or first_present(["data/ScanObjectNN", "data/h5_files"])
+        data_root = data_root or first_present(self.usual_roots)
         entry = pattern.format("training" if release_split(split) == "train" else "test")
         if Path(data_root, "h5_files").expanduser().is_dir():
             entry = f"h5_files/{entry}"
@@ -53,7 +55,7 @@ class ScanObjectNN(ObjectDataset):
         super().__init__(
             split,
             classes=CLASSES,
-            up=up_axis(root, up, "y"),
+            up=up_axis((root / entry).parents[1], up, up_axis(root, up, "y")),
             settings={"root": str(root), "variant": name, "num_points": num_points},
             origin=f"the variant {name}",
             official_sizes=sizes,

@@ -1,5 +1,6 @@
 """Checkpoint files: only tensors and plain data, so that opening one never runs code."""
 
+import hashlib
 import json
 import pickle
 from collections.abc import Mapping, Sequence
@@ -31,11 +32,22 @@ def write_checkpoint(checkpoint: dict, path: Path) -> None:
         ) from error
 
 
-def read_checkpoint(path: str | Path) -> dict:
+def _existing(path: str | Path) -> Path:
     if not Path(path).is_file():
         raise UserError(f"There is no checkpoint file {path}. Give the path of a .pth file.")
+    return Path(path)
+
+
+def digest_checkpoint(path: str | Path) -> str:
+    """Tells weights apart by their content, wherever they lie."""
+    with _existing(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_checkpoint(path: str | Path) -> dict:
+    file = _existing(path)
     try:
-        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+        checkpoint = torch.load(file, map_location="cpu", weights_only=True)
     except (pickle.UnpicklingError, RuntimeError, OSError, EOFError, LookupError, ValueError) as e:
         raise UserError(
             f"Cannot open {path}: it is cut short, is no checkpoint, or holds more than tensors "
@@ -62,10 +74,14 @@ def load_weights(
         if name in weights and weights[name].shape != tensor.shape
     ]
     if faults:
-        remedy = "Give model.backbone the settings" if parts else "Use the config"
+        remedy = (
+            "Give model.backbone the settings that it was trained with."
+            if parts
+            else "Use the config that it was trained with, or fine-tune its backbone with --init."
+        )
         raise UserError(
             f"{source} holds another model: {faults[0]} ({len(faults)} differences in all). "
-            f"{remedy} that it was trained with."
+            + remedy
         )
     model.load_state_dict(weights, strict=not parts)
 

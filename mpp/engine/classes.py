@@ -20,6 +20,6 @@ def check_same_classes(trained: Sequence[str], scored: Sequence[str], trainee: o
     for label, (old, new) in enumerate(zip(trained, scored, strict=False)):
         if str(old).lower() != str(new).lower():
             raise UserError(
-                f"Label {label} is {old!r} to {trainee}, but {new!r} in the data to be scored. "
-                "Score it on the data set, and the fold, that it is trained for."
+                f"Label {label} is {old!r} to {trainee}, but {new!r} in this data. "
+                "Use one data set, and one --fold, throughout a run and its test."
             )

@@ -36,7 +36,6 @@ RESUMING = Rules(
         "total_batch",
         "iters_per_epoch",
         "cfg.model*",
-        "cfg.init_from",
         "cfg.optim_wrapper.optimizer*",
         "cfg.optim_wrapper.accumulative_counts",
         "cfg.param_scheduler*",

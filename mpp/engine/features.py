@@ -8,8 +8,17 @@ from mmengine.dist import all_gather_object
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
+from mpp.engine.loaders import LoaderConfig, Request
 from mpp.errors import UserError
 from mpp.evaluation.probes import Features
+from mpp.registry import call_checked
+
+
+def build_labelled_loader(cfg: dict) -> Any:
+    loader = call_checked(LoaderConfig, cfg).build_for_evaluation()
+    if "label" not in loader.dataset[Request([0], seed=0)]:
+        raise UserError("A probe needs a data set whose samples have a `label`.")
+    return loader
 
 
 @torch.no_grad()
@@ -19,8 +28,6 @@ def extract_features(model: Any, loader: DataLoader) -> Features:
     model.eval()
     mine = []
     for data in tqdm(loader, desc="Features", unit="batch", delay=3, leave=False, disable=None):
-        if "label" not in data:
-            raise UserError("A probe needs a data set whose samples have a `label`.")
         vectors = model.shape_features(model.data_preprocessor(data)["inputs"])
         mine.append((data["index"].numpy(), vectors.cpu().numpy(), data["label"].numpy()))
     model.train(was_training)

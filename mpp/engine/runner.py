@@ -21,14 +21,20 @@ from mmengine.utils import apply_to
 from torch import nn
 
 import mpp
-from mpp.engine.checkpoints import as_plain, load_weights, read_checkpoint, write_checkpoint
+from mpp.engine.checkpoints import (
+    as_plain,
+    digest_checkpoint,
+    load_weights,
+    read_checkpoint,
+    write_checkpoint,
+)
 from mpp.engine.classes import check_head, check_same_classes
 from mpp.engine.compatibility import LOADING, RESUMING, Rules, check_compatible
 from mpp.engine.devices import pick_device, prepare_device
 from mpp.engine.distributed import average_gradients, read_launch, replicate, start_process_group
 from mpp.engine.loaders import LoaderConfig
 from mpp.engine.schedulers import WarmupCosineLR
-from mpp.engine.transfer import load_backbone
+from mpp.engine.transfer import check_same_start, load_backbone
 from mpp.engine.work_dir import claim
 from mpp.errors import UserError, blaming_config
 from mpp.registry import (
@@ -55,6 +61,7 @@ class Runner(BaseRunner):
 
     _resume: bool | str | Path
     _load_from: str | Path | None
+    _init_digest: str | None = None
 
     def __init__(self, model: Any, work_dir: str, **options: Any) -> None:
         # mmengine shares loggers and visualisers among runs of one name started in one second.
@@ -191,6 +198,7 @@ class Runner(BaseRunner):
         meta = {
             "cfg": self.cfg.to_dict(),
             "dataset_meta": loader.dataset.metainfo,
+            "init_digest": self._init_digest,
             "seed": int(self.seed),
             "world_size": self.world_size,
             "total_batch": loader.sampler.total_batch,
@@ -220,23 +228,19 @@ class Runner(BaseRunner):
     def load_checkpoint(self, filename: str) -> dict:
         loader = self.test_dataloader if self._train_loop is None else self.train_dataloader
         meta = {"cfg": self.cfg.to_dict(), "dataset_meta": loader.dataset.metainfo}
-        checkpoint = self._load(read_checkpoint(filename), filename, as_plain(meta), LOADING)
-        if self._train_loop is None and hasattr(self.bare_model, "num_classes"):
-            trained = Dict(checkpoint).meta.dataset_meta.classes
-            check_same_classes(trained, loader.dataset.metainfo["classes"], filename)
-        return checkpoint
+        return self._load(filename, as_plain(meta), LOADING, relabel=self._train_loop is not None)
 
     def resume(self, filename: str) -> None:
         schedulers, rules = self.param_schedulers or [], RESUMING
         if not all(isinstance(scheduler, WarmupCosineLR) for scheduler in schedulers):
             # mmengine's schedulers would restore the old run's last epoch.
             rules = rules._replace(refused=(*rules.refused, "cfg.train_cfg.max_epochs"))
-        checkpoint = read_checkpoint(filename)
-        if not self.cfg.get("init_from"):  # --init need not be repeated
-            self.cfg.init_from = Dict(checkpoint).meta.cfg.init_from or None
-        self._load(checkpoint, filename, self.describe(), rules)
+        checkpoint = self._load(filename, self.describe(), rules)
         if "optimizer" not in checkpoint:
             raise UserError(f"{filename} holds only weights. Resume from epoch_N or iter_N.pth.")
+        self._init_digest = checkpoint["meta"].get("init_digest")
+        check_same_start(self.cfg.get("init_from"), self._init_digest, filename)
+        self.cfg.init_from = self.cfg.get("init_from") or checkpoint["meta"]["cfg"].get("init_from")
         seed = checkpoint["meta"]["seed"]
         self._seed = self.train_dataloader.sampler.seed = seed
         self.cfg.merge_from_dict({"randomness.seed": seed})
@@ -246,9 +250,14 @@ class Runner(BaseRunner):
         self.train_loop.seek(checkpoint["meta"]["iter"])
         self.logger.info(f"Resuming after iteration {self.iter}, with that run's seed {seed}.")
 
-    def _load(self, checkpoint: dict, filename: str, meta: dict, rules: Rules) -> dict:
+    def _load(self, filename: str, meta: dict, rules: Rules, relabel: bool = False) -> dict:
+        """With `relabel`, the head is about to be trained anew, so its classes may change."""
+        checkpoint = read_checkpoint(filename)
         self.call_hook("after_load_checkpoint", checkpoint=checkpoint)
         load_weights(self.bare_model, checkpoint["state_dict"], filename)
+        if hasattr(self.bare_model, "num_classes") and not relabel:
+            trained = Dict(checkpoint).meta.dataset_meta.classes
+            check_same_classes(trained, meta["dataset_meta"]["classes"], filename)
         check_compatible(checkpoint, meta, rules, filename)
         self.logger.info(f"Loaded all {len(checkpoint['state_dict'])} tensors of {filename}.")
         self._has_loaded = True
@@ -282,7 +291,7 @@ class Runner(BaseRunner):
     def _start_backbone(self) -> None:
         if source := self.cfg.get("init_from"):
             self.logger.info(load_backbone(self.bare_model, as_plain(self.cfg.to_dict()), source))
-            self._has_loaded = True
+            self._has_loaded, self._init_digest = True, digest_checkpoint(source)
         else:
             self.logger.info("Training from scratch, as no --init was given.")
 

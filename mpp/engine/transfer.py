@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from mpp.engine.checkpoints import load_weights, read_checkpoint
+from mpp.engine.checkpoints import digest_checkpoint, load_weights, read_checkpoint
 from mpp.engine.compatibility import TRANSFERRING, check_compatible
+from mpp.errors import UserError
 
 
 def load_backbone(model: Any, cfg: dict, source: str | Path) -> str:
@@ -24,6 +25,15 @@ def load_backbone(model: Any, cfg: dict, source: str | Path) -> str:
         f"parameters. New: {', '.join(sorted(own - {*parts})) or 'nothing'}. "
         f"Not used: {', '.join(sorted(stored - {*parts})) or 'nothing'}."
     )
+
+
+def check_same_start(init: str | Path | None, digest: str | None, resumed: str | Path) -> None:
+    """`digest` is that of the file which the resumed run started from, if any."""
+    if init and digest_checkpoint(init) != digest:
+        raise UserError(
+            f"The run in {resumed} did not start from {init}. Leave --init out to continue it, "
+            "or pass another --work-dir."
+        )
 
 
 def _parts(weights: dict) -> set[str]:

@@ -21,10 +21,11 @@ def read_npy(path: Path) -> np.ndarray:
 
 def read_table(path: Path) -> np.ndarray:
     """Rows of numbers, apart by semicolons, commas or spaces."""
-    rows = read_entries(path)
-    separator = next((mark for mark in ";," if mark in rows[0]), None)
+    lines = read_entries(path)
+    separator = next((mark for mark in ";," if mark in lines[0]), None)
+    rows = [line.rstrip(";,") for line in lines]  # spreadsheets pad rows with empty cells
     try:
-        return np.loadtxt(rows, delimiter=separator, ndmin=2)
+        return np.loadtxt(rows, delimiter=separator, comments=None, quotechar='"', ndmin=2)
     except ValueError as error:
         raise UserError(
             f"{path} should hold only rows of numbers, such as 0.1,-0.2,0.3: {error}"

@@ -1,4 +1,5 @@
 import json
+import shutil
 from functools import partial
 
 import pytest
@@ -76,8 +77,10 @@ def test_a_mistake_stops_before_a_step(classifier_config, pretrained, tmp_path, 
 
 def test_resuming_is_exact_and_needs_no_init(classifier_config, pretrained, tuned, tmp_path):
     train(classifier_config, tmp_path, "--init", pretrained, "--stop-after", 3)
-    with pytest.raises(SystemExit, match="init_from was"):
+    with pytest.raises(SystemExit, match="did not start from"):
         train(classifier_config, tmp_path, "--resume", "--init", tuned / "epoch_2.pth")
+    moved = shutil.copy(pretrained, tmp_path / "moved.pt")
+    train(classifier_config, tmp_path, "--resume", "--init", moved, "--stop-after", 6)
     train(classifier_config, tmp_path, "--resume")
     assert_same_training(latest(tmp_path), latest(tuned))
 
@@ -171,6 +174,14 @@ def test_a_folds_weights_are_not_scored_on_another_fold(tmp_path):
     train("mpp/fewshot_5way_10shot", tmp_path, "--fold", 1, *flags)
     with pytest.raises(SystemExit, match=r"Label 0 is 'wardrobe' to .*epoch_1\.pth"):
         score("mpp/fewshot_5way_10shot", tmp_path / "epoch_1.pth", tmp_path, *flags)
+    with pytest.raises(SystemExit, match=r"Label 0 is 'wardrobe' to .*epoch_1\.pth"):
+        train("mpp/fewshot_5way_10shot", tmp_path, "--resume", *flags)
+
+
+def test_an_empty_init_is_not_a_run_from_scratch(classifier_config, tmp_path, capfd):
+    with pytest.raises(SystemExit):
+        train(classifier_config, tmp_path, "--init", "")
+    assert "--init: invalid path" in capfd.readouterr().err
 
 
 def probe(weights, config, work_dir, *flags):

@@ -119,6 +119,8 @@ def test_a_killed_sweep_goes_on_to_the_same_weights(classifier_config, tmp_path)
     first_epoch = (folder / "epoch_1.pth").stat().st_mtime_ns
 
     resumed, whole = (sweep(tmp_path / n, classifier_config, *TROUBLE) for n in ("killed", "whole"))
+    voted = sweep(tmp_path / "killed", classifier_config, "--tta", *TROUBLE)  # only tests again
+    assert voted["rows"][0]["mean"].items() > whole["rows"][0]["mean"].items()
     assert resumed == whole and (folder / "epoch_1.pth").stat().st_mtime_ns == first_epoch
     twin = tmp_path / "whole/runs" / folder.name
     assert_same_training(latest(folder), latest(twin))
@@ -150,6 +152,7 @@ def test_folds_on_two_processes(tmp_path, capfd):
         ("wardrobe", 2),
     ]
     printed = capfd.readouterr().out
+    assert "train split has 10 shapes, and the official one 50" in printed
     assert f"{row['mean']['accuracy/top1']:.2f} ± " in printed and "published folds" in printed
     assert row["paper"] == "87.8 ± 5.2 (Table III)"
 
@@ -175,6 +178,31 @@ def test_other_options_or_weights_are_other_runs(classifier_config, pretrained, 
     torch.save(checkpoint, init)
     assert keys(init=init)[0] != tuned and keys() == [scratch]
     assert keys(options={"train_cfg.max_epochs": 9}) != [scratch]
+    assert keys(tta=True, options={"default_hooks.checkpoint.max_keep_ckpts": 1}) == [scratch]
+    each = {"train_dataloader.batch_size": 3}
+    assert keys(options=each) != keys(options=each, processes=2) == [scratch]
+
+
+def test_drawn_and_published_folds_are_other_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    keys = set()
+    for name in "ModelNet40", "ModelNetFewshot":
+        (tmp_path / "data" / name).mkdir(parents=True)
+        keys.add(Sweep(["mpp/fewshot_5way_10shot"]).test_rows()[0].runs[0].key)
+    assert len(keys) == 2
+
+
+def test_each_backbone_has_its_own_baseline():
+    names = ["mpp/pretrain_modelnet40", "zoo/tiny_mpp_modelnet40"]
+    rows = Sweep(names, finetune=["mpp/finetune_modelnet40"]).test_rows()
+    assert [row.start for row in rows] == names + [f"scratch (for {name})" for name in names]
+
+
+def test_a_search_does_not_start_if_its_choice_cannot_be_tested(classifier_config, tmp_path):
+    options = ["--cfg-options", "default_hooks.checkpoint.save_best=accuracy/top1"]
+    with pytest.raises(SystemExit, match=r"could not be tested.*validation split is test"):
+        sweep(tmp_path, classifier_config, "--grid", "model.head.dropout=0,0.5", *options)
+    assert not list(tmp_path.rglob("*.pth"))
 
 
 @pytest.mark.parametrize(
@@ -186,6 +214,8 @@ def test_other_options_or_weights_are_other_runs(classifier_config, pretrained, 
         ("mpp/finetune_demo --init nowhere.pth", "no checkpoint file"),
         ("mpp/pretrain_demo --init nowhere.pth", "stands in for pretraining"),
         ("mpp/pretrain_demo --finetune mpp/pretrain_demo", "cannot follow"),
+        ("mpp/finetune_demo --cfg-options load_from=a.pth", "not load_from"),
+        ("mpp/pretrain_demo --cfg-options model.data_preprocessor.up=y", "pretrained with y up"),
         ("mpp/pretrain_demo --device cuda:99", "no device"),
     ],
 )

@@ -97,6 +97,8 @@ def test_scanobjectnn_variants_are_chosen_by_name(tmp_path, variant):
         dataset = ScanObjectNN(variant.lower().replace("-", "_"), root, split)
         assert np.array_equal(everything(dataset), z_up(clouds[variant, split]))
         assert variant in dataset.origin
+    (tmp_path / "h5_files/up_axis.txt").write_text("z")
+    assert np.array_equal(everything(ScanObjectNN(variant, tmp_path)), clouds[variant, "train"])
 
 
 def test_scanobjectnn_never_takes_another_variant(tmp_path):

@@ -53,11 +53,13 @@ def test_a_bad_mesh_is_named(tmp_path, text):
 
 @pytest.mark.parametrize("separator", [",", ", ", ";", " ", "\t"])
 def test_a_table_takes_any_separator(tmp_path, separator):
-    text = "\ufeff1.5|2|3\r\n\r\n4|5|-6e0\r\n".replace("|", separator)
+    text = '\ufeff1.5|2|3|\r\n\r\n"4"|5|-6e0\r\n'.replace("|", separator)
     assert read_table(saved(tmp_path / "a.txt", text)).tolist() == [[1.5, 2, 3], [4, 5, -6]]
 
 
-@pytest.mark.parametrize("text", ["1,5;2,5;3,5", "1,5 2,5 3,5", "x,y,z\n1,2,3", "1,2,3\n4,5"])
+@pytest.mark.parametrize(
+    "text", ["1,5;2,5;3,5", "1,5 2,5 3,5", "x,y,z\n1,2,3", "1,2,3\n4,5", "#REF!,2,3\n4,5,6"]
+)
 def test_a_table_is_never_misread(tmp_path, text):
     with pytest.raises(UserError, match=r"a\.txt"):
         read_table(saved(tmp_path / "a.txt", text))

@@ -4,13 +4,14 @@ import json
 import sys
 from collections.abc import Sequence
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from mmengine.config import Config
 
 from mpp.apis.sweep.runs import Row, Run
-from mpp.apis.sweep.worker import RESULT, attempt, rehearse, train_and_test
+from mpp.apis.sweep.worker import attempt, rehearse, train_and_test
 
 
 class Executor:
@@ -18,58 +19,66 @@ class Executor:
 
     def __init__(self, work_dir: Path, processes: int) -> None:
         self.work_dir, self.processes = work_dir, processes
-        self.errors: dict[str, tuple[str, str]] = {}  # by key: the run's title, and the message
+        self.errors: dict[
+            str, tuple[str, str]
+        ] = {}  # by result key: the run's title, and the message
 
     def folder(self, run: Run) -> Path:
         runs = self.work_dir / "runs"
         return next(runs.glob(f"*-{run.key}"), runs / f"{run.title}-{run.key}")
 
     def result(self, run: Run) -> dict | None:
-        path = self.folder(run) / RESULT
+        path = self._result_file(run)
         return json.loads(path.read_bytes()) if path.exists() else None
 
     def weights(self, run: Run) -> Path:
         return self.folder(run) / (self.result(run) or {})["weights"]
 
-    def complete(self, rows: Sequence[Row]) -> None:
-        wanted = [step for row in rows for run in row.runs for step in (run.parent, run) if step]
+    def waiting(self, rows: Sequence[Row]) -> list[Run]:
+        """The rows' unfinished runs, each once, and each after its pretraining."""
         runs: dict[str, Run] = {}
-        for run in wanted:
-            runs.setdefault(run.key, run)
-        waiting = [run for run in runs.values() if self.result(run) is None]
-        _say(f"{len(runs)} runs, of which {len(runs) - len(waiting)} are finished.")
-        self._rehearse(waiting)
+        for run in (run for row in rows for run in row.runs):
+            for step in filter(None, (run.parent, run)):
+                runs.setdefault(step.result_key, step)
+        return [run for run in runs.values() if self.result(run) is None]
+
+    def complete(self, rows: Sequence[Row]) -> None:
+        waiting = self.waiting(rows)
+        _say(f"Runs left to do: {len(waiting)}.")
+        self.rehearse([run for run in waiting if run.parent and self.result(run.parent) is None])
         for place, run in enumerate(waiting, 1):
-            followers = [other for other in waiting if other.parent and other.parent.key == run.key]
-            if run.key in self.errors or (
-                followers and all(f.key in self.errors for f in followers)
-            ):
+            heirs = [other for other in waiting if other.parent and other.parent.key == run.key]
+            if self._failed(run) or (heirs and all(map(self._failed, heirs))):
                 continue
-            if run.parent and run.parent.key in self.errors:
+            if run.parent and self._failed(run.parent):
                 self._fail(run, f"Its pretraining, {run.parent.title}, failed.")
                 continue
             _say(f"Run {place} of {len(waiting)}: {self.folder(run)}")
             cfg = _placed(run, self.folder(run))
             if run.parent:
-                cfg.init_from = str(self.weights(run.parent).resolve())
-            if error := attempt(train_and_test, cfg, self.processes):
+                cfg.init_from = str(self.weights(run.parent))
+            job = partial(train_and_test, result_file=self._result_file(run))
+            if error := attempt(job, cfg, self.processes):
                 self._fail(run, error)
 
-    def _rehearse(self, runs: Sequence[Run]) -> None:
-        """Set up what follows pretraining, so that its mistakes show before hours have passed."""
-        later = [run for run in runs if run.parent and self.result(run.parent) is None]
-        kinds: dict[str, list[Run]] = {}
-        for run in later:
-            kinds.setdefault(run.recipe, []).append(run)
-        for alike in kinds.values():
-            with TemporaryDirectory() as scratch:
-                error = attempt(rehearse, _placed(alike[0], Path(scratch)))
-            if error:
-                for run in alike:
-                    self._fail(run, error)
+    def rehearse(self, runs: Sequence[Run]) -> None:
+        """Set up runs that must wait for others, so that mistakes show before hours have passed."""
+        errors: dict[str, str | None] = {}
+        for run in runs:
+            if run.recipe not in errors:
+                with TemporaryDirectory() as scratch:
+                    errors[run.recipe] = attempt(rehearse, _placed(run, Path(scratch)))
+            if error := errors[run.recipe]:
+                self._fail(run, error)
+
+    def _result_file(self, run: Run) -> Path:
+        return self.folder(run) / f"result-{run.result_key}.json"
+
+    def _failed(self, run: Run) -> bool:
+        return run.result_key in self.errors
 
     def _fail(self, run: Run, message: str) -> None:
-        self.errors[run.key] = run.title, message
+        self.errors[run.result_key] = run.title, message
         _say(f"{run.title} failed: {message}")
 
 

@@ -1,6 +1,7 @@
 """From a sweep's arguments to its rows and runs."""
 
-import hashlib
+import os
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -12,10 +13,11 @@ from mmengine.config import Config
 
 from mpp.apis.configs import apply_options, config_name, load_config, set_in_loaders
 from mpp.apis.sweep.runs import Row, Run
-from mpp.engine.checkpoints import read_checkpoint
+from mpp.datasets.release import first_present
+from mpp.engine.checkpoints import digest_checkpoint
 from mpp.errors import UserError
 from mpp.models.selfsup.base import MaskedPretrainer
-from mpp.registry import MODELS, look_up
+from mpp.registry import DATASETS, MODELS, look_up
 
 Setting = dict[str, Any]
 _FINETUNE = "finetune."
@@ -41,6 +43,7 @@ class Sweep:
     finetune_data_root: str | None = None
     scratch: bool = True
     tta: bool = False
+    processes: int = 1
 
     def __post_init__(self) -> None:
         self.seeds = list(dict.fromkeys(self.seeds))  # a repeat would shrink the deviation
@@ -107,16 +110,19 @@ class Sweep:
                 runs = self._runs(task, task_cfg, split, seeds=seeds)
                 yield Row(task, "scratch", kept, split, config, runs)
 
-    def _load(self, config: str, data_root: str | None, up: str | None, options: Setting) -> Config:
+    def _load(
+        self, config: str, data_root: str | None, up: str | None, *options: Setting
+    ) -> Config:
         cfg = load_config(config, self.shared_options)
-        root = data_root and str(Path(data_root).expanduser().resolve())
-        for key, value in {"dataset.data_root": root, "dataset.up": up}.items():
+        for key, value in {"dataset.data_root": data_root, "dataset.up": up}.items():
             if value:
                 set_in_loaders(cfg, key, value)
-        apply_options(cfg, options)
+        for changes in options:
+            apply_options(cfg, changes)
         for stage in "train_dataloader", "test_dataloader":
             if not cfg.get(stage):
                 raise UserError(f"The config {cfg.filename} has no `{stage}`.")
+        _spell_out(cfg, self.processes)
         return cfg
 
     def _load_task(self, task: str, pretraining: Config, options: Setting) -> Config:
@@ -139,8 +145,15 @@ class Sweep:
         shared = {
             key: pretraining[key] for key in ("custom_imports", "device") if key in pretraining
         }
-        cfg = self._load(task, root, up, {**shared, **carried})
-        apply_options(cfg, options)
+        cfg = self._load(task, root, up, shared, carried, options)
+        axes = [
+            each.model.get("data_preprocessor", {}).get("up", "z") for each in (pretraining, cfg)
+        ]
+        if axes[0] != axes[1]:
+            raise UserError(
+                f"The backbone is pretrained with {axes[0]} up, and {task} has {axes[1]} up. "
+                f"Pass --cfg-options finetune.model.data_preprocessor.up={axes[0]}."
+            )
         return cfg
 
     def _runs(
@@ -153,6 +166,8 @@ class Sweep:
         seeds: Sequence[int] = (),
     ) -> list[Run]:
         """A task's runs: one for each seed and fold."""
+        if cfg.get("load_from"):
+            raise UserError(f"A sweep starts {name} from --init or from scratch, not load_from.")
         cfg = deepcopy(cfg)
         apply_options(cfg, {"init_from": init, "default_hooks.history": {"type": "HistoryHook"}})
         if self.tta and split == "test":
@@ -187,15 +202,29 @@ def _seeded(cfg: Config, seed: int) -> Config:
 
 
 def _digest(cfg: Config) -> str | None:
-    """Of the weights that the config starts from, so that new ones at one path are a new run."""
-    if not (path := cfg.get("init_from") or cfg.get("load_from")):
-        return None
-    read_checkpoint(path)
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    path = cfg.get("init_from") or cfg.get("load_from")
+    return digest_checkpoint(path) if path else None
+
+
+def _spell_out(cfg: Config, processes: int) -> None:
+    """Write down what the surroundings would decide, since a run is known by its config."""
+    training, here = cfg.train_dataloader, Path.cwd()
+    if isinstance(training.get("batch_size"), int):
+        training.total_batch_size = training.pop("batch_size") * processes
+    for loader in filter(None, (training, cfg.get("val_dataloader"), cfg.test_dataloader)):
+        dataset = loader.dataset
+        usual = getattr(look_up(DATASETS, dataset.get("type")), "usual_roots", None)
+        if given := dataset.get("data_root") or (usual and first_present(usual)):
+            root = Path(os.path.abspath(Path(given).expanduser()))  # noqa: PTH100
+            # Relative where it can be, so that a project's folder can move.
+            dataset.data_root = str(root.relative_to(here) if root.is_relative_to(here) else root)
 
 
 def _distinct(rows: list[Row]) -> list[Row]:
-    """Many pretraining configs share one baseline."""
-    unique = {(row.config, row.start, *(run.key for run in row.runs)): row for row in rows}
+    """Many pretraining configs share one baseline. Where they do not, each says whose it is."""
+    unique = {(row.config, row.start, *(run.result_key for run in row.runs)): row for row in rows}
+    names = Counter((row.config, row.start, repr(row.setting)) for row in unique.values())
+    for row in unique.values():
+        if names[row.config, row.start, repr(row.setting)] > 1:
+            row.start += f" (for {config_name(row.source)})"
     return list(unique.values())

@@ -16,8 +16,8 @@ _COLUMNS = {
 _SECTIONS = {
     "val": (
         "Search, on the validation cut",
-        "These runs train on the rest of the training split. Each config's best setting is then "
-        "trained on all of it, and tested.",
+        "These runs train on the rest of the training split. Once all of a config's are finished, "
+        "its best setting is trained on the whole, and tested.",
     ),
     "test": (
         "Scores on the test split",
@@ -94,13 +94,15 @@ def _count(row: dict) -> str:
 
 
 def _data_notes(results: dict) -> list[str]:
-    notes = []
-    for row in results["rows"]:
-        for run in row["runs"]:
-            if run["finished"]:
-                data = re.sub(r"fold \d+", "folds", run["data"])
-                notes.append(f"{row['config']} is scored on {data}. {run['caveat'] or ''}".strip())
-    return list(dict.fromkeys(notes))
+    """What the runs saw, with the configs that saw the same on one line."""
+    runs = [run for row in results["rows"] for run in row["runs"]]
+    notes: dict[str, dict[str, None]] = {}
+    for run in [*filter(None, (run["pretraining"] for run in runs)), *runs]:
+        if run["finished"]:
+            data = "trained on {trained}; scored on {scored}.".format(**run["data"])
+            note = " ".join([re.sub(r"fold \d+", "folds", data), *run["caveats"]])
+            notes.setdefault(note, {})[run["config"]] = None
+    return [f"{', '.join(configs)}: {note}" for note, configs in notes.items()]
 
 
 def _text(text: str) -> str:

@@ -23,16 +23,18 @@ def row_scores(row: Row, executor: Executor) -> dict[str, list[float]]:
 
 
 def choose_settings(rows: Sequence[Row], executor: Executor) -> dict[tuple[str, str], Setting]:
-    """For each (listed config, task), the setting with the best mean on the validation cut."""
-    best: dict[tuple[str, str], tuple[float, Setting]] = {}
-    for row in rows:
-        if scores := row_scores(row, executor):
-            if SCORE not in scores:
-                raise UserError(f"--grid chooses by {SCORE}, which {row.config} does not report.")
-            rival = fmean(scores[SCORE]), row.setting
-            group = row.source, row.config
-            best[group] = max(best.get(group, rival), rival, key=lambda pair: pair[0])
-    return {group: setting for group, (_, setting) in best.items()}
+    """For each (listed config, task) whose search is whole, its best setting on the cut."""
+    chosen = {}
+    for group in dict.fromkeys((row.source, row.config) for row in rows):
+        rivals = [row for row in rows if (row.source, row.config) == group]
+        scores = [row_scores(row, executor) for row in rivals]
+        if not all(scores):
+            continue
+        if SCORE not in scores[0]:
+            raise UserError(f"--grid chooses by {SCORE}, which {group[1]} does not report.")
+        means = [fmean(each[SCORE]) for each in scores]
+        chosen[group] = rivals[means.index(max(means))].setting
+    return chosen
 
 
 def collect_results(sweep: Sweep, rows: Sequence[Row], executor: Executor) -> dict:
@@ -69,10 +71,12 @@ def _describe_row(row: Row, executor: Executor) -> dict:
 def _describe_run(run: Run, executor: Executor) -> dict:
     result = executor.result(run) or {}
     return {
+        "config": run.config,
         "seed": run.seed,
         "fold": run.fold,
         "folder": executor.folder(run).relative_to(executor.work_dir).as_posix(),
         "finished": bool(result),
         "metrics": _metrics(run, executor),
-        **{key: result.get(key) for key in ("weights", "data", "caveat")},
+        **{key: result.get(key) for key in ("weights", "data", "caveats")},
+        "pretraining": _describe_run(run.parent, executor) if run.parent else None,
     }

@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,22 @@ from mmengine.config import Config
 
 from mpp.engine.checkpoints import as_plain
 
-# These change where and how fast a run goes, and not what it is.
-_INCIDENTAL = {"work_dir", "device", "launcher", "resume", "log_level", "downstream", "folds"}
-_INCIDENTAL_IN_LOADERS = {"num_workers", "pin_memory", "persistent_workers"}
+# These change where, how fast and how loudly a run trains, and not what it learns.
+_INCIDENTAL = (
+    *("work_dir", "device", "launcher", "resume", "env_cfg", "downstream", "folds", "test_cfg"),
+    *("log_level", "log_processor", "visualizer"),
+    *(f"default_hooks.{name}" for name in ("logger", "visualization", "probe", "summary")),
+    *(f"default_hooks.checkpoint.{name}" for name in ("interval", "by_epoch", "max_keep_ckpts")),
+    *(
+        f"{stage}_dataloader.{name}"
+        for stage in ("train", "val", "test")
+        for name in ("num_workers", "pin_memory", "persistent_workers")
+    ),
+)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:10]
 
 
 @dataclass(eq=False)
@@ -33,18 +46,22 @@ class Run:
     @cached_property
     def recipe(self) -> str:
         """Equal for runs that differ only in seed and start, whatever their configs are called."""
-        cfg = {k: v for k, v in as_plain(self.cfg.to_dict()).items() if k not in _INCIDENTAL}
-        for name, loader in cfg.items():
-            if name.endswith("_dataloader") and loader:
-                cfg[name] = {k: v for k, v in loader.items() if k not in _INCIDENTAL_IN_LOADERS}
-        cfg["init_from"] = cfg["randomness"]["seed"] = None
+        cfg = as_plain(self.cfg.to_dict())
+        for key in *_INCIDENTAL, "init_from", "randomness.seed":
+            *parents, name = key.split(".")
+            reduce(lambda part, step: part.get(step) or {}, parents, cfg).pop(name, None)
         return json.dumps(cfg, sort_keys=True)
 
     @cached_property
     def key(self) -> str:
-        """Equal for runs that would give the same result."""
+        """Equal for runs that would train the same weights."""
         start = self.parent.key if self.parent else self.init_digest
-        return hashlib.sha256(f"{self.recipe} {self.seed} {start}".encode()).hexdigest()[:10]
+        return _digest(f"{self.recipe} {self.seed} {start}")
+
+    @cached_property
+    def result_key(self) -> str:
+        """Equal for runs that would also test them alike."""
+        return _digest(f"{self.key} {sorted((self.cfg.get('test_cfg') or {}).items())}")
 
     @property
     def title(self) -> str:
@@ -62,8 +79,8 @@ class Row:
     setting: dict[str, Any]  # a point of the grid
     split: str  # what is scored: `val` in a search, and else `test`
     source: str  # the listed config that this row comes from
-    runs: list[Run] = field(default_factory=list)
+    runs: list[Run]
 
     @property
     def pretrained(self) -> bool:
-        return self.start != "scratch"
+        return bool(self.runs[0].parent or self.runs[0].init_digest)

@@ -23,20 +23,24 @@ from mpp.engine.work_dir import find_reported
 from mpp.errors import UserError
 from mpp.io.atomic import write_json
 
-RESULT = "result.json"
 RESULT_VERSION = 1
 
 
-def train_and_test(cfg: Config) -> None:
-    train(cfg)
+def train_and_test(cfg: Config, result_file: Path) -> None:
+    training = train(cfg).train_dataloader.dataset
     if dist.is_initialized():
         dist.barrier()  # rank 0 may still be saving
-    folder = Path(cfg.work_dir)
-    weights = find_reported(folder)
+    weights = find_reported(Path(cfg.work_dir))
     if (metrics := test(cfg, weights)) is not None:
-        data = Runner.build_dataloader(cfg.test_dataloader).dataset
-        facts = {"weights": weights.name, "data": data.describe(), "caveat": data.caveat}
-        write_json(folder / RESULT, {"format_version": RESULT_VERSION, "metrics": metrics, **facts})
+        scored = Runner.build_dataloader(cfg.test_dataloader).dataset
+        result = {
+            "format_version": RESULT_VERSION,
+            "metrics": metrics,
+            "weights": weights.name,
+            "data": {"trained": training.describe(), "scored": scored.describe()},
+            "caveats": list(dict.fromkeys(filter(None, (training.caveat, scored.caveat)))),
+        }
+        write_json(result_file, result)
 
 
 def rehearse(cfg: Config) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 from mmengine.dist import is_main_process
 from mmengine.hooks import Hook
 
-from mpp.engine.features import extract_features
+from mpp.engine.features import build_labelled_loader, extract_features
 from mpp.errors import check_positive
 from mpp.evaluation.probes import probe_features
 from mpp.registry import HOOKS
@@ -31,7 +31,7 @@ class ProbeHook(Hook):
         for split in "train", "test":
             own = runner.cfg.get(f"{split}_dataloader") or runner.cfg.train_dataloader
             dataset = {**(self.dataset or own.dataset), "split": split}
-            self.loaders.append(runner.build_dataloader({"dataset": dataset, "batch_size": 32}))
+            self.loaders.append(build_labelled_loader({"dataset": dataset, "batch_size": 32}))
 
     def after_train_epoch(self, runner: Any) -> None:
         if not (self.every_n_epochs(runner, self.interval) or self.is_last_train_epoch(runner)):
