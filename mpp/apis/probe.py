@@ -9,7 +9,7 @@ from mmengine.logging import MMLogger
 from mpp.apis.models import stored_model
 from mpp.engine.classes import check_same_classes
 from mpp.engine.devices import pick_device, prepare_device
-from mpp.engine.features import build_labelled_loader, extract_features
+from mpp.engine.features import build_labelled_loader, calibrate_norms, extract_features
 from mpp.engine.runner import log_to_stderr
 from mpp.errors import UserError
 from mpp.evaluation.probes import probe_features
@@ -38,6 +38,8 @@ def probe(weights: str | Path, cfg: Config, random_seed: int | None = None) -> d
     classes = (loader.dataset.metainfo.get("classes", []) for loader in loaders)
     check_same_classes(next(classes), next(classes), "the training set")
     Path(cfg.work_dir).mkdir(parents=True, exist_ok=True)  # fail before the work, not after it
+    if random_seed is not None:
+        calibrate_norms(model, loaders[0])
     scores = probe_features(*(extract_features(model, loader) for loader in loaders))
     write_json(Path(cfg.work_dir, "metrics.json"), scores)
     return scores

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 from mmengine.dist import all_gather_object
+from torch import nn
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
@@ -19,6 +20,23 @@ def build_labelled_loader(cfg: dict) -> Any:
     if "label" not in loader.dataset[Request([0], seed=0)]:
         raise UserError("A probe needs a data set whose samples have a `label`.")
     return loader
+
+
+@torch.no_grad()
+def calibrate_norms(model: Any, loader: Any, count: int = 64) -> None:
+    """Give fresh batch norms the statistics of `count` shapes, spread over the data set.
+
+    Their defaults would shrink the patches' contents to nothing beside the positions.
+    """
+    indices = np.unique(np.linspace(0, len(loader.dataset) - 1, count).round().astype(int))
+    data = loader.dataset[Request(indices.tolist(), seed=0)]
+    norms = [layer for layer in model.modules() if isinstance(layer, nn.BatchNorm1d)]
+    momenta = [norm.momentum for norm in norms]
+    for norm in norms:
+        norm.train().momentum = 1.0
+    model.shape_features(model.data_preprocessor(data)["inputs"])
+    for norm, momentum in zip(norms, momenta, strict=True):
+        norm.eval().momentum = momentum
 
 
 @torch.no_grad()

@@ -1,6 +1,7 @@
 """Looking into frozen features: simple classifiers, and a map."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,7 +40,9 @@ def probe_features(train: Features, test: Features) -> dict[str, float]:
         return float(100 * make_pipeline(StandardScaler(), classifier).fit(*seen).score(*unseen))
 
     def choose(build: Callable[[Any], Any], values: Sequence[float]) -> tuple[float, float]:
-        best = max(values, key=lambda value: accuracy(build(value), fit, val))
+        with ThreadPoolExecutor() as pool:  # a fit takes one core, and releases the GIL
+            scores = list(pool.map(lambda value: accuracy(build(value), fit, val), values))
+        best = values[scores.index(max(scores))]
         return best, accuracy(build(best), train, test)
 
     cost, svm = choose(lambda cost: LinearSVC(C=cost, dual=False), SVM_COSTS)

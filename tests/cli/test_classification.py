@@ -7,8 +7,10 @@ import torch
 from mmengine.hooks import Hook
 
 import mpp
+from mpp.apis.configs import load_config
 from mpp.cli import main
 from mpp.datasets import SyntheticObjects
+from mpp.engine.features import build_labelled_loader, calibrate_norms
 from mpp.registry import HOOKS
 from tests import support
 from tests.support import assert_identical, assert_same_training, latest, scalars, score, train
@@ -196,6 +198,17 @@ def test_a_probe_sees_what_training_added(classifier_config, learned, tmp_path, 
     assert json.loads(capfd.readouterr().out) == trained
     fresh, again = (probe(learned, classifier_config, tmp_path, "--random", *sizes) for _ in "ab")
     assert fresh == again and trained["knn/top1"] > fresh["knn/top1"] + 5
+
+
+def test_random_weights_get_the_datas_norm_statistics(config):
+    model = mpp.get_model(config)
+    loader = build_labelled_loader(load_config(config).train_dataloader)
+    calibrate_norms(model, loader)
+    data = loader.dataset.dataset.get_batch(range(35))
+    contents = model.grouper(model.data_preprocessor(data)["inputs"]).contents
+    normed = model.backbone.embedder.first_conv[:2](contents.flatten(0, 1).mT)
+    assert normed.mean((0, 2)).abs().max() < 1e-3 and normed.std() > 0.5
+    assert not any(layer.training for layer in model.modules())
 
 
 def test_the_hook_probes_like_the_command_and_leaves_training_alone(config, pretrained, tmp_path):

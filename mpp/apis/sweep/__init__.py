@@ -4,7 +4,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from mpp.apis.sweep.execute import Executor
+from mpp.apis.sweep.execute import Executor, say
 from mpp.apis.sweep.figures import draw_figures
 from mpp.apis.sweep.plan import Sweep
 from mpp.apis.sweep.report import format_summary, write_report
@@ -38,6 +38,7 @@ def run_sweep(sweep: Sweep, work_dir: Path) -> dict:
         results = collect_results(sweep, searches + finals, executor)
         write_json(work_dir / "results.json", results)
         write_report(work_dir, results, [])  # the numbers are safe before the slow pictures
+        say(f"The scores are in {work_dir / 'report.md'}. Drawing its pictures.")
         write_report(work_dir, results, draw_figures(searches, finals, executor, pick_device(name)))
     return results
 

@@ -44,7 +44,7 @@ class Executor:
 
     def complete(self, rows: Sequence[Row]) -> None:
         waiting = self.waiting(rows)
-        _say(f"Runs left to do: {len(waiting)}.")
+        say(f"Runs left to do: {len(waiting)}.")
         self.rehearse([run for run in waiting if run.parent and self.result(run.parent) is None])
         for place, run in enumerate(waiting, 1):
             heirs = [other for other in waiting if other.parent and other.parent.key == run.key]
@@ -53,7 +53,7 @@ class Executor:
             if run.parent and self._failed(run.parent):
                 self._fail(run, f"Its pretraining, {run.parent.title}, failed.")
                 continue
-            _say(f"Run {place} of {len(waiting)}: {self.folder(run)}")
+            say(f"Run {place} of {len(waiting)}: {self.folder(run)}")
             cfg = _placed(run, self.folder(run))
             if run.parent:
                 cfg.init_from = str(self.weights(run.parent))
@@ -79,7 +79,7 @@ class Executor:
 
     def _fail(self, run: Run, message: str) -> None:
         self.errors[run.result_key] = run.title, message
-        _say(f"{run.title} failed: {message}")
+        say(f"{run.title} failed: {message}")
 
 
 def _placed(run: Run, folder: Path) -> Config:
@@ -88,5 +88,5 @@ def _placed(run: Run, folder: Path) -> Config:
     return cfg
 
 
-def _say(text: str) -> None:
+def say(text: str) -> None:
     print(f"mpp sweep: {text}", file=sys.stderr, flush=True)
