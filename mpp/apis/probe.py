@@ -1,6 +1,7 @@
 """Scoring a checkpoint's frozen features."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 from mmengine.config import Config
@@ -24,9 +25,8 @@ def probe(weights: str | Path, cfg: Config, random_seed: int | None = None) -> d
     device = pick_device(cfg.get("device"))
     prepare_device(device)
     logger = log_to_stderr(MMLogger.get_current_instance())
-    if random_seed is not None:
-        torch.manual_seed(random_seed)
-    model = stored_model(weights, trained=random_seed is None).to(device)
+    model = stored_model(weights) if random_seed is None else _untrained(weights, random_seed)
+    model.to(device)
     loaders = []
     for stage in "train_dataloader", "test_dataloader":
         if not cfg.get(stage):
@@ -43,3 +43,13 @@ def probe(weights: str | Path, cfg: Config, random_seed: int | None = None) -> d
     scores = probe_features(*(extract_features(model, loader) for loader in loaders))
     write_json(Path(cfg.work_dir, "metrics.json"), scores)
     return scores
+
+
+def _untrained(weights: str | Path, seed: int) -> Any:
+    """As training from scratch starts. Pretraining's smaller weights make a weaker baseline."""
+    torch.manual_seed(seed)
+    model: Any = stored_model(weights, trained=False)
+    for layer in model.backbone.modules():
+        if hasattr(layer, "reset_parameters"):
+            layer.reset_parameters()
+    return model
