@@ -85,7 +85,8 @@ def time_ours(args: argparse.Namespace, scratch: Path) -> Turn:
         flags = ["--data-root", scratch / "data", "--work-dir", work_dir, "--device", args.device]
         flags += ["--cfg-options", "default_hooks.logger.interval=1", "log_processor.window_size=1"]
         flags += ["log_processor.num_digits=6"]
-        flags += [f"{stage}_dataloader.batch_size={args.batch}" for stage in ("train", "test")]
+        flags += [f"test_dataloader.batch_size={args.batch}"]
+        flags += [f"train_dataloader.batch_size={2 if inferring else args.batch}"]
         training = ["-m", "mpp", "train", config, "--precision", args.precision, "--no-validate"]
         steps = 1 if inferring else args.steps + 1
         _, peak_mb = run([*training, "--stop-after", steps, *flags], scratch)
