@@ -46,6 +46,8 @@ def sample_off(path: Path, count: int) -> np.ndarray:
         raise UserError(f"{path} is not a whole OFF mesh: {error}") from error
     if len(mesh.faces) < int(header[1]):
         raise UserError(f"{path} is cut short: it has {len(mesh.faces)} of {header[1]} faces.")
+    if not ((mesh.faces >= 0) & (mesh.faces < len(mesh.vertices))).all():  # older trimesh allows it
+        raise UserError(f"{path} has a face whose corner is not among its vertices.")
     if not 0 < (area := mesh.area if len(mesh.faces) else 0) < np.inf:
         raise UserError(f"{path} has no surface to sample: its area is {area}.")
     return trimesh.sample.sample_surface(mesh, count, seed=zlib.crc32(path.stem.encode()))[0]
