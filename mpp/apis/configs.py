@@ -76,6 +76,12 @@ def apply_options(cfg: Config, options: Mapping[str, Any]) -> None:
             raise UserError(f"Cannot set {key}={value!r} in this config: {error}") from error
 
 
+def require_loaders(cfg: Config, *stages: str) -> None:
+    for stage in stages:
+        if not cfg.get(f"{stage}_dataloader"):
+            raise UserError(f"The config {cfg.filename} has no `{stage}_dataloader`.")
+
+
 def set_in_loaders(cfg: Config, key: str, value: Any) -> None:
     """Set a dotted key in each data loader that the config has."""
     loaders = (f"{stage}_dataloader" for stage in ("train", "val", "test"))

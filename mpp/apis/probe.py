@@ -7,12 +7,12 @@ import torch
 from mmengine.config import Config
 from mmengine.logging import MMLogger
 
+from mpp.apis.configs import require_loaders
 from mpp.apis.models import stored_model
 from mpp.engine.classes import check_same_classes
 from mpp.engine.devices import pick_device, prepare_device
 from mpp.engine.features import build_labelled_loader, calibrate_norms, extract_features
 from mpp.engine.runner import log_to_stderr
-from mpp.errors import UserError
 from mpp.evaluation.probes import probe_features
 from mpp.io.atomic import write_json
 
@@ -27,20 +27,16 @@ def probe(weights: str | Path, cfg: Config, random_seed: int | None = None) -> d
     logger = log_to_stderr(MMLogger.get_current_instance())
     model = stored_model(weights) if random_seed is None else _untrained(weights, random_seed)
     model.to(device)
-    loaders = []
-    for stage in "train_dataloader", "test_dataloader":
-        if not cfg.get(stage):
-            raise UserError(f"The config {cfg.filename} has no `{stage}`.")
-        loaders.append(loader := build_labelled_loader(cfg[stage]))
-        logger.info(f"Probing with {loader.dataset.describe()}.")
-        if loader.dataset.caveat:
-            logger.warning(loader.dataset.caveat)
-    classes = (loader.dataset.metainfo.get("classes", []) for loader in loaders)
-    check_same_classes(next(classes), next(classes), "the training set")
+    require_loaders(cfg, "train", "test")
+    train, test = map(build_labelled_loader, (cfg.train_dataloader, cfg.test_dataloader))
+    for loader in train, test:
+        loader.dataset.announce(logger, "Probing with")
+    trained, scored = (loader.dataset.metainfo.get("classes", []) for loader in (train, test))
+    check_same_classes(trained, scored, "the training set")
     Path(cfg.work_dir).mkdir(parents=True, exist_ok=True)  # fail before the work, not after it
     if random_seed is not None:
-        calibrate_norms(model, loaders[0])
-    scores = probe_features(*(extract_features(model, loader) for loader in loaders))
+        calibrate_norms(model, train)
+    scores = probe_features(extract_features(model, train), extract_features(model, test))
     write_json(Path(cfg.work_dir, "metrics.json"), scores)
     return scores
 

@@ -9,6 +9,7 @@ import torch.distributed as dist
 from mmengine.config import Config
 from mmengine.dist import is_distributed
 
+from mpp.apis.configs import require_loaders
 from mpp.engine import Runner
 from mpp.errors import UserError, blaming_config
 from mpp.io.atomic import write_json
@@ -44,8 +45,7 @@ def test(cfg: Config, weights: str | Path, out: str | Path | None = None) -> dic
 
 @contextmanager
 def _running(cfg: Config, stage: str, changes: dict) -> Iterator[Runner]:
-    if not cfg.get(f"{stage}_dataloader"):
-        raise UserError(f"The config {cfg.filename} has no `{stage}_dataloader`.")
+    require_loaders(cfg, stage)
     cfg = deepcopy(cfg)
     cfg.merge_from_dict(changes)
     had_group = is_distributed()

@@ -28,8 +28,7 @@ def calibrate_norms(model: Any, loader: Any, count: int = 64) -> None:
 
     Their defaults would shrink the patches' contents to nothing beside the positions.
     """
-    indices = np.unique(np.linspace(0, len(loader.dataset) - 1, count).round().astype(int))
-    data = loader.dataset[Request(indices.tolist(), seed=0)]
+    data = loader.dataset.read_spread(count)
     norms = [layer for layer in model.modules() if isinstance(layer, nn.BatchNorm1d)]
     momenta = [norm.momentum for norm in norms]
     for norm in norms:

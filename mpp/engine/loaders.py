@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from logging import Logger
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +38,16 @@ class BatchReader(Dataset):
         }
         known = "".join(f", {name} {value}" for name, value in facts.items() if value)
         return f"{len(self):,} samples of {type(self.dataset).__name__}{known}"
+
+    def announce(self, logger: Logger, action: str) -> None:
+        logger.info(f"{action} {self.describe()}.")
+        if self.caveat:
+            logger.warning(self.caveat)
+
+    def read_spread(self, count: int) -> dict:
+        """A batch of at most `count` samples, spread evenly over the data set."""
+        indices = np.unique(np.linspace(0, len(self) - 1, count).round().astype(int))
+        return self[Request(indices.tolist(), seed=0)]
 
     def __len__(self) -> int:
         return len(self.dataset)

@@ -2,16 +2,14 @@
 
 import numpy as np
 
-from mpp.errors import UserError
+from mpp.datasets.release import check_labels
 from mpp.evaluation.base import Metric
 from mpp.registry import METRICS
 
 
 def confusion_matrix(truth: np.ndarray, predicted: np.ndarray, num_classes: int) -> np.ndarray:
     """Counts (num_classes, num_classes), with a row for each true class."""
-    wrong = truth[(truth < 0) | (truth >= num_classes)]
-    if len(wrong):
-        raise UserError(f"The data set has the label {wrong[0]}, but {num_classes} classes.")
+    truth = check_labels(truth, num_classes, "The data set")
     counts = np.bincount(truth * num_classes + predicted, minlength=num_classes**2)
     return counts.reshape(num_classes, num_classes)
 

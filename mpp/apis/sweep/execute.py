@@ -19,9 +19,7 @@ class Executor:
 
     def __init__(self, work_dir: Path, processes: int) -> None:
         self.work_dir, self.processes = work_dir, processes
-        self.errors: dict[
-            str, tuple[str, str]
-        ] = {}  # by result key: the run's title, and the message
+        self.errors: dict[str, tuple[str, str]] = {}  # result key -> title, message
 
     def folder(self, run: Run) -> Path:
         runs = self.work_dir / "runs"

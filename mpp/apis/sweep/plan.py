@@ -11,7 +11,13 @@ from typing import Any
 
 from mmengine.config import Config
 
-from mpp.apis.configs import apply_options, config_name, load_config, set_in_loaders
+from mpp.apis.configs import (
+    apply_options,
+    config_name,
+    load_config,
+    require_loaders,
+    set_in_loaders,
+)
 from mpp.apis.sweep.runs import Row, Run
 from mpp.datasets.release import first_present
 from mpp.engine.checkpoints import digest_checkpoint
@@ -119,9 +125,7 @@ class Sweep:
                 set_in_loaders(cfg, key, value)
         for changes in options:
             apply_options(cfg, changes)
-        for stage in "train_dataloader", "test_dataloader":
-            if not cfg.get(stage):
-                raise UserError(f"The config {cfg.filename} has no `{stage}`.")
+        require_loaders(cfg, "train", "test")
         _spell_out(cfg, self.processes)
         return cfg
 

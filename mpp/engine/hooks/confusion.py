@@ -7,10 +7,11 @@ import numpy as np
 from mmengine.dist import all_gather_object, is_main_process
 from mmengine.hooks import Hook
 
+from mpp.engine.hooks.picture import publish_picture
 from mpp.evaluation.accuracy import confusion_matrix
 from mpp.io.atomic import write_json
 from mpp.registry import HOOKS
-from mpp.visualization import draw_confusion, save_picture
+from mpp.visualization import draw_confusion
 
 
 @HOOKS.register_module()
@@ -47,8 +48,5 @@ class ConfusionMatrixHook(Hook):
         truth, predicted = np.array(pairs).T
         counts = confusion_matrix(truth, predicted, len(classes))
         path = Path(self.out_dir or runner.work_dir, "confusion_matrix.png")
-        picture = draw_confusion(counts, classes)
-        save_picture(picture, path)
+        publish_picture(runner, draw_confusion(counts, classes), path, step)
         write_json(path.with_suffix(".json"), {"classes": classes, "counts": counts.tolist()})
-        runner.visualizer.add_image("confusion_matrix", picture, step=step)
-        runner.logger.info(f"Drew {path}.")

@@ -3,15 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from mmengine.dist import master_only
 from mmengine.hooks import Hook
 
-from mpp.engine.loaders import Request
+from mpp.engine.hooks.picture import publish_picture
 from mpp.errors import check_positive
 from mpp.registry import HOOKS
-from mpp.visualization import draw_reconstructions, save_picture
+from mpp.visualization import draw_reconstructions
 
 
 @HOOKS.register_module()
@@ -40,11 +39,8 @@ class ReconstructionHook(Hook):
     @master_only
     @torch.no_grad()
     def _draw(self, runner: Any, reader: Any) -> None:
-        indices = np.unique(np.linspace(0, len(reader) - 1, self.num_shapes).round().astype(int))
         model = runner.bare_model
-        predictions = model.val_step(reader[Request(indices.tolist(), seed=0)])
+        predictions = model.val_step(reader.read_spread(self.num_shapes))
         picture = draw_reconstructions(predictions, model.data_preprocessor.up)
-        runner.visualizer.add_image("reconstruction", picture, step=runner.epoch)
         path = Path(self.out_dir or runner.work_dir, "reconstruction.png")
-        save_picture(picture, path)
-        runner.logger.info(f"Drew {path}.")
+        publish_picture(runner, picture, path, runner.epoch)

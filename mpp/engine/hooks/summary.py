@@ -15,7 +15,7 @@ class SummaryHook(Hook):
         meta, loader = runner.describe(), runner.train_dataloader
         parameters = sum(parameter.numel() for parameter in runner.model.parameters())
         model = f"{runner.model_name} ({parameters:,} parameters)"
-        _log(runner, f"Training {model} in {meta['precision']}", loader)
+        loader.dataset.announce(runner.logger, f"Training {model} in {meta['precision']} on")
         runner.logger.info(
             f"Total batch {meta['total_batch'] * loader.sampler.accumulation} "
             f"(processes: {runner.world_size}, accumulation: {loader.sampler.accumulation}), "
@@ -23,13 +23,7 @@ class SummaryHook(Hook):
         )
 
     def before_val(self, runner: Any) -> None:
-        _log(runner, "Validating", runner.val_dataloader)
+        runner.val_dataloader.dataset.announce(runner.logger, "Validating on")
 
     def before_test(self, runner: Any) -> None:
-        _log(runner, "Testing", runner.test_dataloader)
-
-
-def _log(runner: Any, action: str, loader: Any) -> None:
-    runner.logger.info(f"{action} on {loader.dataset.describe()}.")
-    if loader.dataset.caveat:
-        runner.logger.warning(loader.dataset.caveat)
+        runner.test_dataloader.dataset.announce(runner.logger, "Testing on")
