@@ -3,7 +3,6 @@
 from inspect import signature
 
 from mmengine.optim import OptimWrapper
-from timm.optim import get_optimizer_class, list_optimizers, param_groups_weight_decay
 from torch import nn
 
 from mpp.errors import UserError, unknown
@@ -23,6 +22,9 @@ class OptimConstructor:
         self.decay_all = self.cfg.pop("decay_all", False)
 
     def __call__(self, model: nn.Module) -> OptimWrapper:
+        # timm takes seconds to import, which only training needs to pay.
+        from timm.optim import get_optimizer_class, list_optimizers, param_groups_weight_decay
+
         options = dict(self.cfg["optimizer"])
         name = options.pop("type")
         kind = OPTIMIZERS.get(name)

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import torch
 import torch.nn.functional as F
 from einops import rearrange
-from timm.layers import DropPath
 from torch import Tensor, nn
 
 from mpp.errors import UserError
@@ -52,7 +51,14 @@ class Block(nn.Module):
         self.attn = SelfAttention(width, heads)
         self.norm2 = nn.LayerNorm(width)
         self.mlp = feed_forward(width, mlp_ratio)
-        self.drop_path = DropPath(drop_path)
+        self.drop_rate = drop_path
+
+    def drop_path(self, x: Tensor) -> Tensor:
+        if not (self.training and self.drop_rate):
+            return x
+        from timm.layers import drop_path  # takes seconds, which a prediction need not pay
+
+        return drop_path(x, self.drop_rate, training=True)
 
     def forward(self, x: Tensor) -> Tensor:
         x = x + self.drop_path(self.attn(self.norm1(x)))

@@ -1,0 +1,69 @@
+"""What a file of points holds, whatever its format."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from mpp.errors import UserError
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """Points, or the vertices of a mesh, in the file's own order, coordinates and precision.
+
+    Attributes:
+        stored: (M, 3) float32 or float64: every point of the file, finite or not.
+        fields: Its other values by name, each with a row for each stored point.
+        faces: A mesh's triangles (F, 3), as rows of `stored`.
+        unit: Metres in one unit along x, y and z, where the file says.
+        path: None for a cloud that came as an array.
+    """
+
+    stored: np.ndarray
+    fields: dict[str, np.ndarray] = field(default_factory=dict)
+    faces: np.ndarray | None = None
+    unit: tuple[float, float, float] | None = None
+    path: Path | None = None
+
+    @cached_property
+    def finite(self) -> np.ndarray:
+        """(M,): which stored points are in `xyz`."""
+        x, y, z = np.isfinite(self.stored).T
+        return x & y & z
+
+    @cached_property
+    def xyz(self) -> np.ndarray:
+        """(N, 3): the finite points."""
+        return self.stored[self.finite] if self.dropped else self.stored
+
+    @property
+    def dropped(self) -> int:
+        return len(self.stored) - int(np.count_nonzero(self.finite))
+
+    def lined_up(self, values: np.ndarray, missing: float) -> np.ndarray:
+        """Values for `xyz`, (N, ...) -> for the stored points, with `missing` for the dropped."""
+        if not self.dropped:
+            return values
+        rows = np.full((len(self.stored), *values.shape[1:]), missing, values.dtype)
+        rows[self.finite] = values
+        return rows
+
+    def sample(self, count: int, seed: int = 0) -> np.ndarray:
+        """`count` points on a mesh, by area. Of a cloud, at most that many, in their order."""
+        # RandomState's stream is frozen, so an upgrade of NumPy does not change an answer.
+        random = np.random.RandomState(seed)
+        if self.faces is None:
+            if len(self.xyz) <= count:
+                return self.xyz
+            return self.xyz[np.sort(random.permutation(len(self.xyz))[:count])]
+        corners = self.stored[self.faces[self.finite[self.faces].all(1)]].astype(np.float64)
+        sides = corners[:, 1:] - corners[:, :1]  # (F, 2, 3)
+        areas = np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1).cumsum()
+        if not len(areas) or not 0 < areas[-1] < np.inf:
+            raise UserError("The mesh has no surface to sample: its faces have no area.")
+        chosen = areas.searchsorted(random.random_sample(count) * areas[-1], side="right")
+        weights = random.random_sample((count, 2, 1))
+        weights = np.where(weights.sum(1, keepdims=True) > 1, 1 - weights, weights)
+        return corners[chosen, 0] + (weights * sides[chosen]).sum(1)
