@@ -42,4 +42,4 @@ def test_blocks_are_torchs_pre_norm_layers_with_positions_added_before_each():
 
 def test_drop_path_rises_from_zero():
     blocks = Transformer(8, depth=3, heads=2, mlp_ratio=4, drop_path=0.1).blocks
-    assert [block.drop_path.drop_prob for block in blocks] == pytest.approx([0, 0.05, 0.1])
+    assert [block.drop_rate for block in blocks] == pytest.approx([0, 0.05, 0.1])
