@@ -4,6 +4,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+# What to install for each extra. `pip install mpp[las]` could fetch another project from PyPI.
+EXTRAS = {"las": "laspy lazrs pyproj", "pcd": "pypcd4", "onnx": "onnx onnxruntime onnxscript"}
+
 
 class UserError(ValueError):
     """Bad input. The message names the cause and the remedy, so commands show no traceback."""
@@ -30,6 +33,18 @@ def naming(source: object) -> Iterator[None]:
         yield
     except UserError as error:
         raise UserError(f"{source}: {error}") from None
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """Around the imports of an extra's libraries."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise UserError(
+            f"This needs {error.name}, from mpp's extra {extra!r}. Install it: "
+            f"pip install {EXTRAS[extra]}"
+        ) from error
 
 
 @contextmanager
