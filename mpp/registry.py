@@ -49,24 +49,25 @@ def _build(cfg: Mapping, registry: Registry, default_args: Mapping | None = None
     return call_checked(look_up(registry, options.pop("type")), options)
 
 
-def _child(parent: Registry, location: str, build: Callable | None = _build) -> Registry:
-    return Registry(parent.name, build, parent, scope="mpp", locations=[location])
+def _child(parent: Registry, *modules: str, build: Callable | None = _build) -> Registry:
+    locations = [f"mpp.{module}" for module in modules]
+    return Registry(parent.name, build, parent, scope="mpp", locations=locations)
 
 
-MODELS = _child(root.MODELS, "mpp.models")
-DATASETS = _child(root.DATASETS, "mpp.datasets")
-TRANSFORMS = _child(root.TRANSFORMS, "mpp.datasets")
-METRICS = _child(root.METRICS, "mpp.evaluation")
-RUNNERS = _child(root.RUNNERS, "mpp.engine", build=None)
-LOOPS = _child(root.LOOPS, "mpp.engine")
-HOOKS = _child(root.HOOKS, "mpp.engine")
-OPTIMIZERS = _child(root.OPTIMIZERS, "mpp.engine")
-OPTIM_WRAPPERS = _child(root.OPTIM_WRAPPERS, "mpp.engine")
-OPTIM_WRAPPER_CONSTRUCTORS = _child(root.OPTIM_WRAPPER_CONSTRUCTORS, "mpp.engine")
-PARAM_SCHEDULERS = _child(root.PARAM_SCHEDULERS, "mpp.engine", build=None)
-LOG_PROCESSORS = _child(root.LOG_PROCESSORS, "mpp.engine")
+MODELS = _child(root.MODELS, "models")
+DATASETS = _child(root.DATASETS, "datasets")
+TRANSFORMS = _child(root.TRANSFORMS, "datasets")
+METRICS = _child(root.METRICS, "evaluation")
+RUNNERS = _child(root.RUNNERS, "engine.runner", build=None)
+LOOPS = _child(root.LOOPS, "engine.loops", "engine.voting")
+HOOKS = _child(root.HOOKS, "engine.hooks")
+OPTIMIZERS = _child(root.OPTIMIZERS, "engine")
+OPTIM_WRAPPERS = _child(root.OPTIM_WRAPPERS, "engine.precision")
+OPTIM_WRAPPER_CONSTRUCTORS = _child(root.OPTIM_WRAPPER_CONSTRUCTORS, "engine.optimizers")
+PARAM_SCHEDULERS = _child(root.PARAM_SCHEDULERS, "engine.schedulers", build=None)
+LOG_PROCESSORS = _child(root.LOG_PROCESSORS, "engine")
 
 # Empty, but mmengine looks for a child of each registry that it uses, and warns without one.
-EVALUATOR = _child(root.EVALUATOR, "mpp.evaluation")
-VISUALIZERS = _child(root.VISUALIZERS, "mpp.visualization")
-VISBACKENDS = _child(root.VISBACKENDS, "mpp.visualization")
+EVALUATOR = _child(root.EVALUATOR, "evaluation")
+VISUALIZERS = _child(root.VISUALIZERS, "visualization")
+VISBACKENDS = _child(root.VISBACKENDS, "visualization")

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from inspect import signature
 from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 from mmengine.config import Config
 from mmengine.runner import Runner
-from mmengine.utils import import_modules_from_strings
 
+from mpp.apis.custom import import_custom
 from mpp.engine.inheritance import note_stated
 from mpp.errors import UserError, unknown
 
@@ -51,7 +52,10 @@ def config_name(config: str | Path) -> str:
 def load_config(config: str | Path, options: Mapping[str, Any] | None = None) -> Config:
     path = find_config(config)
     try:
-        cfg = Config.fromfile(path)
+        with TemporaryDirectory() as scratch:
+            cfg = Config.fromfile(_with_real_bases(path, scratch), import_custom_modules=False)
+        vars(cfg)["_filename"] = str(path)
+        _import_custom(cfg)
     except Exception as error:  # a config is the user's program, and may raise anything
         raise UserError(
             f"Cannot read the config {path}: {type(error).__name__}: {error}"
@@ -61,6 +65,35 @@ def load_config(config: str | Path, options: Mapping[str, Any] | None = None) ->
     cfg.setdefault("work_dir", str(Path("work_dirs", path.stem)))
     apply_options(cfg, options or {})
     return cfg
+
+
+def _with_real_bases(path: Path, scratch: str) -> Path:
+    """The file, or a copy that has paths for the `mpp::NAME` among its bases and theirs.
+
+    mmengine's own `package::` bases need pkg_resources, and know only OpenMMLab's packages.
+    """
+    if path.suffix != ".py" or path.resolve().is_relative_to(CONFIG_ROOT):
+        return path
+    copy = Path(mkdtemp(dir=scratch), path.name)
+    Config._substitute_predefined_vars(str(path.absolute()), str(copy))
+    Config._substitute_env_variables(str(copy), str(copy))
+    given, real = [path.absolute().parent / base for base in Config._get_base_files(str(copy))], []
+    for base in given:
+        _, ours, name = str(base).partition("mpp::")
+        if ours:
+            real.append(CONFIG_ROOT / name if (CONFIG_ROOT / name).is_file() else find_config(name))
+        else:
+            real.append(_with_real_bases(base, scratch) if base.is_file() else base)
+    if real == given:
+        return path
+    bases = [str(base.absolute()) for base in real]  # mmengine heeds the first `_base_` alone
+    copy.write_text(f"_base_ = {bases!r}\n{copy.read_text('utf-8')}", "utf-8")
+    return copy
+
+
+def _import_custom(cfg: Config) -> None:
+    if cfg.get("custom_imports"):
+        import_custom(Path(cfg.filename or "").parent, **cfg.custom_imports)
 
 
 def apply_options(cfg: Config, options: Mapping[str, Any]) -> None:
@@ -73,8 +106,8 @@ def apply_options(cfg: Config, options: Mapping[str, Any]) -> None:
         try:
             cfg.merge_from_dict({key: value})
             if top == "custom_imports":  # mmengine acts on it only as it reads a file
-                import_modules_from_strings(cfg.custom_imports.get("imports"))
-        except (KeyError, TypeError, AttributeError, ImportError) as error:
+                _import_custom(cfg)
+        except (KeyError, TypeError, AttributeError) as error:
             raise UserError(f"Cannot set {key}={value!r} in this config: {error}") from error
 
 

@@ -11,12 +11,13 @@ from mmengine.config import Config
 from torch import nn
 
 import mpp.models  # noqa: F401  (registers the components)
-from mpp.apis.configs import config_names, load_config
+from mpp.apis.configs import config_name, config_names, load_config
 from mpp.engine.checkpoints import as_plain, check_registered, load_weights, read_checkpoint
 from mpp.engine.compatibility import LOADING, check_compatible
 from mpp.engine.inheritance import inherit_from_file, note_stated
 from mpp.errors import UserError
 from mpp.registry import MODELS
+from mpp.zoo import read_index
 
 
 def list_models(pattern: str | None = None) -> list[str]:
@@ -34,11 +35,12 @@ def get_model(
 
     Args:
         model: A name from `list_models`, a config file, or a config.
-        pretrained: A checkpoint to load, whole. It brings the settings that --init gave it.
+        pretrained: Weights to load, whole, or True for the zoo's. They bring the settings that
+            --init gave them, and their classes and up axis as the model's `dataset_meta`.
         overrides: Changes to the model's config, such as `masker={"ratio": 0.6}`.
     """
     if pretrained is True:
-        raise UserError("mpp ships no weights yet. Pass a checkpoint's path as `pretrained`.")
+        pretrained = _zoo_name(model.filename if isinstance(model, Config) else model)
     cfg = deepcopy(model) if isinstance(model, Config) else load_config(model)
     cfg.merge_from_dict({"model": overrides})
     note_stated(cfg, {"model": overrides})
@@ -47,20 +49,41 @@ def get_model(
         inherit_from_file(cfg, checkpoint, pretrained, whole=True)
     built = MODELS.build(cfg.model)
     if pretrained:
-        load_weights(built, checkpoint["state_dict"], pretrained)
+        _load(built, checkpoint, pretrained)
         check_compatible(checkpoint, {"cfg": as_plain(cfg.to_dict())}, LOADING, pretrained)
     return built.to(device or "cpu").eval()
 
 
-def stored_model(path: str | Path, trained: bool = True) -> nn.Module:
-    """The model that a checkpoint describes, in evaluation mode: with its weights, or fresh."""
-    return build_stored(read_checkpoint(path), path, trained)
-
-
-def build_stored(checkpoint: dict, path: str | Path, trained: bool = True) -> nn.Module:
+def stored_model(weights: str | Path, trained: bool = True) -> Any:
+    """The model that weights describe, in evaluation mode: with them, or fresh."""
+    checkpoint = read_checkpoint(weights)
     cfg = Dict(checkpoint).meta.cfg.model.to_dict()
-    check_registered(cfg, path)
+    check_registered(cfg, weights)
     model = MODELS.build(cfg)
     if trained:
-        load_weights(model, checkpoint["state_dict"], path)
+        _load(model, checkpoint, weights)
     return model.eval()
+
+
+def as_model(model: str | Path | Config | nn.Module, pretrained: bool | str | Path = True) -> Any:
+    """Weights alone, a config with `pretrained` weights, or a model that is built already."""
+    if isinstance(model, nn.Module):
+        return model
+    if pretrained is True and not isinstance(model, Config) and Path(model).suffix != ".py":
+        return stored_model(model)
+    return get_model(model, pretrained)
+
+
+def _load(model: Any, checkpoint: dict, source: str | Path) -> None:
+    load_weights(model, checkpoint["state_dict"], source)
+    model.dataset_meta = Dict(checkpoint).meta.dataset_meta.to_dict()
+
+
+def _zoo_name(config: str | Path) -> str:
+    names = {entry["config"]: name for name, entry in read_index().items()}
+    if not config or (name := config_name(config)) not in names:
+        raise UserError(
+            f"The zoo has no weights for {config}. Pass a checkpoint's path as `pretrained`, or "
+            f"choose from: {', '.join(names.values())}."
+        )
+    return names[name]

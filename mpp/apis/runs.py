@@ -10,7 +10,7 @@ from mmengine.config import Config
 from mmengine.dist import is_distributed
 
 from mpp.apis.configs import require_loaders
-from mpp.engine import Runner
+from mpp.engine.runner import Runner
 from mpp.errors import UserError, blaming_config
 from mpp.io.atomic import write_json
 

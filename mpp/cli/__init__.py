@@ -4,9 +4,10 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 import mpp
-from mpp.cli import data, predict, probe, sweep, test, train
+from mpp.cli import data, embed, predict, probe, sweep, test, train, zoo
 from mpp.errors import UserError
 
 
@@ -14,13 +15,20 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="mpp", description=mpp.__doc__)
     parser.add_argument("--version", action="version", version=f"mpp {mpp.__version__}")
     verbs = parser.add_subparsers(title="commands", metavar="VERB", required=True)
-    for verb in train, test, probe, sweep, predict, data:
+    for verb in train, test, probe, sweep, predict, embed, data, zoo:
         name = verb.__name__.rpartition(".")[2]
         command = verbs.add_parser(name, help=verb.__doc__, description=verb.__doc__)
         verb.add_arguments(command)
+        if name not in ("info", "sweep", "data", "zoo"):
+            own = "modules that register your own components"
+            command.add_argument("--custom-imports", nargs="+", metavar="MODULE", help=own)
         command.set_defaults(run=verb.run)
     args = parser.parse_args(argv)
     try:
+        if modules := getattr(args, "custom_imports", None):
+            from mpp.apis.custom import import_custom
+
+            import_custom(Path(), modules)
         args.run(args)
     except (UserError, OSError) as error:
         if os.environ.get("MPP_TRACEBACK"):

@@ -1,55 +1,98 @@
-"""Label the points of files, or find the objects in them."""
+"""Classify files, label their points, or find the objects in them."""
 
 import argparse
 import json
 import sys
+from pathlib import Path
+from typing import Any
 
+from mpp.cli.failures import Failures
+from mpp.cli.inferring import add_file_arguments, add_task_arguments, input_options, run_on_files
 from mpp.cli.options import path
 from mpp.errors import UserError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_file_arguments(parser)
+    add_task_arguments(parser)
     add = parser.add_argument
-    add("weights", metavar="WEIGHTS", help="a checkpoint")
-    add("files", nargs="+", metavar="FILE", help="a .npy, .ply, KITTI .bin or text file of points")
     add(
         "--out",
         type=path,
-        default="work_dirs/predictions",
         metavar="PATH",
-        help="a folder, or for one input a file such as room.ply (default: %(default)s)",
+        help="for classes, a .csv or .json table. For labels and boxes, a folder (default: "
+        "work_dirs/predictions), or for one input a file such as room.las",
     )
     add(
         "--format",
         nargs="+",
         metavar="KIND",
-        help="in a folder: ply (default), png, npy, txt or label; for boxes json (default) or png",
+        help="in a folder: ply, las, laz, pcd, csv, npz, png, npy, txt or label; for boxes json "
+        "or png",
     )
-    add("--category", metavar="NAME", help="of the shapes, for a model of object parts")
-    add("--min-score", type=float, metavar="S", help="of the boxes to keep (default: 0.3)")
-    add("--up", type=str.lower, choices=["x", "y", "z"], help="default: that of the training files")
-    add("--device", help="cpu, cuda, cuda:1 or mps (default: the best one here)")
     add("--json", action="store_true", help="print a JSON object for each file")
 
 
 def run(args: argparse.Namespace) -> None:
-    from mpp.apis.predict import load_predictor, plan_outputs
+    from mpp.apis.inference import ClassificationInferencer, FeatureExtractor, load_inferencer
+    from mpp.apis.inference.outputs import find_inputs
 
+    files = find_inputs(args.files)
     options = {"category": args.category, "min_score": args.min_score}
-    options = {name: value for name, value in options.items() if value is not None}
-    predictor = load_predictor(args.weights, args.up, args.device, **options)
-    plan = plan_outputs(args.files, args.out, args.format, predictor.formats)
-    failed = 0
-    for file, outputs in plan.items():
-        try:
-            result = predictor.predict_file(file, outputs)
-        except (UserError, OSError) as error:
-            print(f"mpp: error: {error}", file=sys.stderr)
-            failed += 1
-            continue
-        counts = ", ".join(f"{name} {count:,}" for name, count in result["counts"].items())
-        dropped = f", {result['dropped']:,} not finite" if result["dropped"] else ""
-        summary = f"{file}: {counts or 'nothing'}{dropped} -> {', '.join(result['out'])}"
-        print(json.dumps(result) if args.json else summary, flush=True)
-    if failed:
-        raise UserError(f"{failed} of {len(plan)} files failed.")
+    inferencer = load_inferencer(args.weights, **input_options(args), **options)
+    if isinstance(inferencer, FeatureExtractor):
+        raise UserError(
+            f"{args.weights} is a {type(inferencer.model).__name__}, which gives no classes, labels "
+            "or boxes. Use it with `mpp embed`, or fine-tune it with `mpp train --init`."
+        )
+    predict = _classify if isinstance(inferencer, ClassificationInferencer) else _locate
+    with Failures() as failures:
+        predict(inferencer, files, args, failures)
+
+
+def _classify(
+    inferencer: Any, files: list[Path], args: argparse.Namespace, failures: Failures
+) -> None:
+    from mpp.apis.inference.outputs import plan_tables
+    from mpp.apis.inference.saving import TABLES, save_classes
+
+    if args.format and not args.out:
+        raise UserError("Classes are only printed, unless --out names a table or a folder.")
+    tables, results = plan_tables(files, args.out, args.format, TABLES) if args.out else [], []
+    for _, result in run_on_files(inferencer, files, args.batch_size, failures):
+        results.append(result)
+        _report(result, f"{result['pred_class']} {result['pred_score']:.1%}", args.json)
+    for table in tables if results else ():
+        save_classes(results, table)
+
+
+def _locate(
+    inferencer: Any, files: list[Path], args: argparse.Namespace, failures: Failures
+) -> None:
+    from mpp.apis.inference.outputs import plan_outputs
+    from mpp.apis.inference.saving import known_formats, save_result
+
+    folder = args.out or "work_dirs/predictions"
+    plan = plan_outputs(files, folder, args.format, known_formats(inferencer))
+    for cloud, result in run_on_files(inferencer, files, 1, failures):
+        outputs = plan[Path(result["file"])]
+        with failures.noting():
+            for out in outputs:
+                save_result(inferencer, cloud, result, out)
+            result["out"] = list(map(str, outputs))
+            counts = ", ".join(f"{name} {count:,}" for name, count in result["counts"].items())
+            _report(result, counts or "nothing", args.json)
+
+
+def _report(result: dict, answer: str, as_json: bool) -> None:
+    from tqdm import tqdm
+
+    from mpp.apis.inference.saving import as_plain
+
+    dropped = f", {result['dropped']:,} not finite" if result["dropped"] else ""
+    out = f" -> {', '.join(result['out'])}" if "out" in result else ""
+    line = json.dumps(as_plain(result)) if as_json else f"{result['file']}: {answer}{dropped}{out}"
+    if sys.stdout.isatty():
+        tqdm.write(line)  # above the progress bar
+    else:
+        print(line, flush=True)

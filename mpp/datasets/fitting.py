@@ -14,7 +14,7 @@ _CANDIDATES = 8  # for each point kept. Choosing among more would only cost time
 class Fitted(NamedTuple):
     points: np.ndarray  # (count, 3) float32, on the unit sphere, with the file's axes
     centre: np.ndarray  # (3,) float64, in the file's coordinates
-    radius: float
+    radius: float | np.ndarray  # the file's length that became 1, or one for each axis
 
     def from_file(self, points: np.ndarray) -> np.ndarray:
         return ((points - self.centre) / self.radius).astype(np.float32)

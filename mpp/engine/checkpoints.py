@@ -7,14 +7,21 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import safetensors.torch
 import torch
 from torch import Tensor, nn
 
 from mpp.errors import UserError
-from mpp.io.atomic import atomic_write
+from mpp.io.atomic import atomic_write, write_bytes
 from mpp.registry import MODELS, TRANSFORMS
+from mpp.zoo import find_weights
 
 FORMAT_VERSION = 1
+_WEIGHTS = ".safetensors"
+_DAMAGE = (
+    *(pickle.UnpicklingError, safetensors.SafetensorError),
+    *(RuntimeError, OSError, EOFError, LookupError, TypeError, ValueError),
+)
 
 
 def write_checkpoint(checkpoint: dict, path: Path) -> None:
@@ -33,27 +40,47 @@ def write_checkpoint(checkpoint: dict, path: Path) -> None:
         ) from error
 
 
-def _existing(path: str | Path) -> Path:
-    if not Path(path).is_file():
-        raise UserError(f"There is no checkpoint file {path}. Give the path of a .pth file.")
-    return Path(path)
+def write_weights(checkpoint: dict, path: Path) -> None:
+    """A checkpoint's model as safetensors, in float16, with what it takes to use it."""
+    if path.suffix.lower() != _WEIGHTS:
+        raise UserError(f"Weights are written as safetensors, so {path} should end in {_WEIGHTS}.")
+    meta = {key: checkpoint["meta"].get(key) for key in ("dataset_meta", "epoch", "seed")}
+    cfg = checkpoint["meta"]["cfg"]  # the rest of it holds the trainer's paths
+    meta["cfg"] = {"model": cfg["model"], "inherited_backbone": bool(cfg.get("inherited_backbone"))}
+    tensors = {name: _halved(tensor) for name, tensor in checkpoint["state_dict"].items()}
+    header = json.dumps({"format_version": FORMAT_VERSION, "meta": meta})
+    write_bytes(path, safetensors.torch.save(tensors, {"mpp": header}))
+
+
+def _halved(tensor: Tensor) -> Tensor:
+    fits = tensor.is_floating_point() and tensor.half().isfinite().all()
+    return (tensor.half() if fits else tensor).contiguous()
 
 
 def digest_checkpoint(path: str | Path) -> str:
     """Tells weights apart by their content, wherever they lie."""
-    with _existing(path).open("rb") as file:
+    with find_weights(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _open(file: Path) -> Any:
+    if file.suffix.lower() != _WEIGHTS:
+        return torch.load(file, map_location="cpu", weights_only=True)
+    with safetensors.safe_open(file, "pt") as weights:
+        header, names = json.loads((weights.metadata() or {})["mpp"]), weights.keys()
+        return {**header, "state_dict": {name: weights.get_tensor(name) for name in names}}
+
+
 def read_checkpoint(path: str | Path) -> dict:
-    file = _existing(path)
+    """A training checkpoint, a weights file, or the zoo's model of that name."""
+    file = find_weights(path)
     try:
-        checkpoint = torch.load(file, map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, OSError, EOFError, LookupError, ValueError) as e:
+        checkpoint = _open(file)
+    except _DAMAGE as error:
         raise UserError(
-            f"Cannot open {path}: it is cut short, is no checkpoint, or holds more than tensors "
-            "and plain data."
-        ) from e
+            f"Cannot open {path}: it is cut short, is no checkpoint of mpp's, or holds more than "
+            "tensors and plain data."
+        ) from error
     version = checkpoint.get("format_version") if isinstance(checkpoint, dict) else None
     if not isinstance(version, int) or "state_dict" not in checkpoint:
         raise UserError(f"{path} is not a checkpoint that mpp wrote.")
@@ -94,7 +121,7 @@ def check_registered(cfg: Any, source: str | Path) -> None:
         if "type" in cfg and name not in (*MODELS.module_dict, *TRANSFORMS.module_dict):
             raise UserError(
                 f"{source} needs the component {cfg['type']!r}, which is not registered. If it is "
-                "your own, pass --cfg-options custom_imports.imports=MODULE."
+                "your own, name its module in --custom-imports, or in a config's custom_imports."
             )
         cfg = list(cfg.values())
     for part in cfg if isinstance(cfg, list | tuple) else []:

@@ -29,13 +29,22 @@ class PatchModel(BaseModel):
         """The backbone's output with nothing hidden, (B, G, width)."""
         return self.backbone(*self.embed(patches))[:, -patches.centres.shape[1] :]
 
+    def encode(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """Prepared clouds (B, N, 3) -> places (B, G, 3), and their features (B, G, width)."""
+        patches = self.grouper(inputs)
+        return patches.centres, self.patch_features(patches)
+
     def after_transfer(self) -> None:
         """Called when the backbone has been given another model's weights."""
 
     def shape_features(self, inputs: Tensor) -> Tensor:
         """Prepared clouds (B, N, 3) -> the mean and maximum over the patches, (B, 2 x width)."""
-        features = self.patch_features(self.grouper(inputs))
-        return torch.cat([features.mean(1), features.amax(1)], 1)
+        return pool(self.encode(inputs)[1])
+
+
+def pool(features: Tensor) -> Tensor:
+    """The patches' features (B, G, width) -> their mean and maximum, (B, 2 x width)."""
+    return torch.cat([features.mean(1), features.amax(1)], 1)
 
 
 def embed(model: Any, patches: Patches, keep: Tensor | None) -> tuple[Tensor, Tensor]:

@@ -39,6 +39,14 @@ class PointPreprocessor(BaseDataPreprocessor):
         upright = isinstance(step, dict) and step.get("type") in ("RandomTurn", "RandomFlip")
         return TRANSFORMS.build(step, default_args={"up": self.up} if upright else None)
 
+    @property
+    def sampler(self) -> DrawPoints | SamplePoints:
+        """The step that decides how many points the model takes."""
+        for step in reversed(self.transforms):
+            if isinstance(step, DrawPoints | SamplePoints):
+                return step
+        raise UserError("To run on files, a model's transforms need DrawPoints or SamplePoints.")
+
     def forward(self, data: dict, training: bool = False) -> dict:
         batch = self._move(data)
         with full_precision(batch["points"]):
@@ -65,14 +73,16 @@ class PointPreprocessor(BaseDataPreprocessor):
 
     def prepare_whole(self, points: np.ndarray) -> tuple[np.ndarray, int]:
         """A cloud (N, 3) with every point kept, and how many points the model takes at once."""
-        samplers = [s for s in self.transforms if isinstance(s, DrawPoints | SamplePoints)]
-        if not samplers:
-            raise UserError("To label a whole shape, the model needs DrawPoints or SamplePoints.")
-        batch = {"points": turn_up(torch.tensor(points[None], dtype=torch.float64), "z", self.up)}
+        upright = turn_up(torch.tensor(points[None], dtype=torch.float64), "z", self.up)
+        return self.place(upright)[0].float().numpy(), self.sampler.num_points
+
+    def place(self, points: Tensor) -> Tensor:
+        """Upright clouds (B, N, 3) through the transforms that keep every point."""
+        batch = {"points": points}
         for step in self.transforms:
             if not isinstance(step, DrawPoints | SamplePoints | ThinPoints):
                 batch = step(batch)
-        return batch["points"][0].float().numpy(), samplers[-1].num_points
+        return batch["points"]
 
     def _move(self, data: dict) -> dict:
         batch = {key: self.cast_data(values) for key, values in data.items()}

@@ -4,7 +4,8 @@ import pytest
 import torch
 
 import mpp
-from mpp.engine import OptimConstructor, loaders, precision
+from mpp.engine import loaders, precision
+from mpp.engine.optimizers import OptimConstructor
 from tests.support import MICRO_MODEL, scalars, train
 
 

@@ -8,7 +8,6 @@ from torch import Tensor
 
 from mpp.errors import check_positive, unknown
 from mpp.models.base import PatchModel, split_samples
-from mpp.models.groupers import Patches
 from mpp.models.heads.boxes import Proposals
 from mpp.models.layers.width import build_at_width
 from mpp.ops import count_points_in_boxes, farthest_point_sample, nms, take
@@ -51,14 +50,14 @@ class Detector(PatchModel):
     def num_classes(self) -> int:
         return self.head.num_classes
 
-    def patch_features(self, patches: Patches) -> Tensor:
-        return self.backbone.encode(patches)[1]
+    def encode(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        return self.backbone.encode(self.grouper(inputs))
 
     def propose(self, inputs: Tensor, every_layer: bool = False) -> tuple[Proposals, Tensor]:
         """Prepared scenes (B, N, 3) -> the queries' answers, and the scenes' sizes (B, 1, 3)."""
         low, high = inputs.aminmax(dim=1, keepdim=True)
         extent = (high - low).clamp(min=0.1)
-        places, features = self.backbone.encode(self.grouper(inputs))
+        places, features = self.encode(inputs)
         queries = farthest_point_sample(places, self.num_queries)
         decoded = self.neck((places - low) / extent, features, queries)
         decoded = decoded if every_layer else decoded[-1:]
@@ -66,9 +65,7 @@ class Detector(PatchModel):
 
     def select(self, inputs: Tensor, proposals: Proposals) -> list[dict[str, Tensor]]:
         """Each scene's boxes, the best first. `pred_class_scores` has a score for each class."""
-        boxes, chances = proposals.boxes[-1], proposals.logits[-1].softmax(2)
-        objectness = 1 - chances[..., -1]
-        class_scores = chances[..., :-1] * objectness[..., None]
+        boxes, (class_scores, objectness) = proposals.boxes[-1], proposals.scores()
         scores, labels = class_scores.max(2)
         filled = count_points_in_boxes(inputs, boxes) >= self.min_points
         best = F.one_hot(objectness.argmax(1), self.num_queries).bool()

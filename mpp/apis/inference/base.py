@@ -1,0 +1,182 @@
+"""What the inferencers share."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine.structures import BaseDataElement
+from scipy.spatial import KDTree
+from torch import Tensor, nn
+
+from mpp.apis.models import as_model
+from mpp.datasets.fitting import Fitted, fit_object
+from mpp.datasets.tilers import check_room
+from mpp.datasets.transforms import SamplePoints
+from mpp.datasets.units import in_metres
+from mpp.engine.devices import pick_device, prepare_device
+from mpp.errors import UserError, check_positive, naming
+from mpp.io.cloud import Cloud
+from mpp.io.finding import find_files
+from mpp.io.reading import as_cloud, read_points
+from mpp.models import Detector
+from mpp.ops import turn_up
+from mpp.ops.axes import checked_axis
+
+Result = dict[str, Any]
+_ON_OBJECT_MESH, _ON_SCENE_MESH = 2**13, 2**18  # the fewest points to sample
+_POINTS_HELD = 2**22  # a batch ends early once its files have this many points
+
+
+class Inferencer:
+    """A model, with what its weights say of its classes and its input.
+
+    Args:
+        model: A zoo name, a weights file or a checkpoint; a config, with `pretrained`; or a model.
+        device: By default the best one here. A model that is given stays where it is.
+        up: The inputs' up axis. By default that of the files that it was trained on.
+        units: Of scenes whose files do not state theirs: m (the default), cm, mm, in, ft or us-ft.
+    """
+
+    task: type = nn.Module
+
+    def __init__(
+        self,
+        model: str | Path | nn.Module,
+        pretrained: bool | str | Path = True,
+        device: str | torch.device | None = None,
+        up: str | None = None,
+        units: str | None = None,
+    ) -> None:
+        self.model = as_model(model, pretrained)
+        if not isinstance(self.model, self.task):
+            raise UserError(
+                f"{type(self).__name__} needs a {self.task.__name__}, and this is a "
+                f"{type(self.model).__name__}."
+            )
+        if device or self.model is not model:
+            prepare_device(place := pick_device(device and str(device)))
+            self.model.to(place)
+        self.meta = getattr(self.model, "dataset_meta", {})
+        numbers = map(str, range(getattr(self.model, "num_classes", 0)))
+        self.names = self.meta.get(getattr(self.model, "classes_key", "classes"), [*numbers])
+        self.up = checked_axis(up or self.meta.get("up", "z"))
+        self.units = units
+        self.tiler = getattr(self.model, "tiler", None)
+        self.takes_scenes = bool(self.tiler) or isinstance(self.model, Detector)
+
+    def __call__(
+        self, inputs: Any, return_datasamples: bool = False, batch_size: int = 32
+    ) -> list[Any]:
+        """A dict for each cloud, or with `return_datasamples` an object with those attributes.
+
+        `inputs` are files, folders, globs, clouds, and arrays or tensors (N, 3) or (B, N, 3).
+        """
+        results = [result for _, result in self.stream(_listed(inputs), batch_size)]
+        return [BaseDataElement(**each) for each in results] if return_datasamples else results
+
+    def stream(
+        self,
+        sources: Iterable[Any],
+        batch_size: int = 32,
+        guard: Callable[[], AbstractContextManager] = nullcontext,
+    ) -> Iterator[tuple[Cloud, Result]]:
+        """Each cloud with its result, in order. `guard` may swallow the failure of one."""
+        check_positive("The batch size", batch_size)
+        waiting: list[tuple[Cloud, Any]] = []
+        for place, source in enumerate(sources):
+            with guard():
+                cloud = read_points(source) if isinstance(source, Path) else _cloud(source, place)
+                with naming(cloud.path or f"Input {place}"), torch.no_grad():
+                    self.model.eval()
+                    waiting.append((cloud, self.prepare(cloud)))
+            held = sum(len(cloud.stored) for cloud, _ in waiting)
+            if len(waiting) >= (1 if self.takes_scenes else batch_size) or held > _POINTS_HELD:
+                yield from self._finish(waiting)
+                waiting = []
+        yield from self._finish(waiting)
+
+    def prepare(self, cloud: Cloud) -> Any:
+        """The work on one cloud alone: all that can fail through its fault."""
+        return self.fit(cloud)
+
+    def predict(self, clouds: Sequence[Cloud], prepared: Sequence[Any]) -> Sequence[Result]:
+        """The work on a batch."""
+        raise NotImplementedError
+
+    def fit(self, cloud: Cloud) -> Fitted:
+        """An object as the model takes it, or a whole room in metres from its lowest corner."""
+        if self.takes_scenes:
+            points = self._spread(cloud)
+            room = Fitted(points, points.min(0).astype(float), 1 / self.scale(cloud))
+            room = room._replace(points=room.from_file(points))
+            check_room(self.upright(room.points))
+            return room
+        sampler = self.model.data_preprocessor.sampler
+        return fit_object(cloud, sampler.num_points, farthest=isinstance(sampler, SamplePoints))
+
+    def surface(self, cloud: Cloud) -> tuple[np.ndarray, np.ndarray | slice]:
+        """All points, z up, and a scene's in metres, with the row that stands for each of `xyz`.
+
+        A mesh is sampled, as its vertices may leave whole faces bare.
+        """
+        points = self._spread(cloud)
+        nearest = slice(None) if cloud.faces is None else KDTree(points).query(cloud.xyz)[1]
+        if ((scale := self.scale(cloud)) != 1).any():
+            points = points * scale
+        return self.upright(points), nearest
+
+    def scale(self, cloud: Cloud) -> np.ndarray:
+        """What takes a scene to metres, (3,). An object's unit does not matter."""
+        return in_metres(cloud, self.units) if self.takes_scenes else np.ones(3)
+
+    def batch(self, fitted: Sequence[Fitted]) -> dict[str, Tensor]:
+        """As a data set would give them."""
+        return {"points": torch.from_numpy(self.upright(np.stack([f.points for f in fitted])))}
+
+    def upright(self, points: np.ndarray) -> np.ndarray:
+        return turn_up(torch.tensor(points), self.up, "z").numpy()
+
+    def count(self, labels: np.ndarray) -> dict[str, int]:
+        counts = np.bincount(labels[labels >= 0]).tolist()
+        return {name: count for name, count in zip(self.names, counts, strict=False) if count}
+
+    def _spread(self, cloud: Cloud) -> np.ndarray:
+        fewest = _ON_SCENE_MESH if self.takes_scenes else _ON_OBJECT_MESH
+        return cloud.sample(max(len(cloud.xyz), fewest))
+
+    def _finish(self, waiting: Sequence[tuple[Cloud, Any]]) -> Iterator[tuple[Cloud, Result]]:
+        if not waiting:
+            return
+        clouds, prepared = zip(*waiting, strict=True)
+        with torch.no_grad():
+            results = self.predict(clouds, prepared)
+        for cloud, result in zip(clouds, results, strict=True):
+            file = cloud.path and str(cloud.path)
+            yield cloud, {"file": file, "points": len(cloud.xyz), "dropped": cloud.dropped} | result
+
+
+def is_single(inputs: Any) -> bool:
+    if isinstance(inputs, str | os.PathLike):
+        return Path(inputs).is_file()
+    if isinstance(inputs, np.ndarray | Tensor):
+        return inputs.ndim < 3
+    rows = inputs[0] if isinstance(inputs, list | tuple) and inputs else None
+    if isinstance(rows, list | tuple):  # of numbers, in a cloud written as lists
+        return bool(rows) and np.isscalar(rows[0]) and not isinstance(rows[0], str)
+    return not isinstance(inputs, Iterable)
+
+
+def _listed(inputs: Any) -> Iterator[Any]:
+    for each in [inputs] if is_single(inputs) or isinstance(inputs, str | os.PathLike) else inputs:
+        yield from find_files([each]) if isinstance(each, str | os.PathLike) else [each]
+
+
+def _cloud(source: Any, place: int) -> Cloud:
+    if isinstance(source, Tensor):  # NumPy has no bfloat16
+        source = source.detach().cpu().to(torch.promote_types(source.dtype, torch.float32))
+    with naming(f"Input {place}"):
+        return source if isinstance(source, Cloud) else as_cloud(np.asarray(source))

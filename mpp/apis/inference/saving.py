@@ -1,0 +1,127 @@
+"""Results as files."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from zipfile import BadZipFile, ZipFile
+
+import numpy as np
+import torch
+
+from mpp.apis.inference.base import Inferencer, Result
+from mpp.apis.inference.detection import DetectionInferencer
+from mpp.datasets.semantickitti import RAW_IDS, write_labels
+from mpp.errors import UserError
+from mpp.io.atomic import atomic_write, write_json, write_text
+from mpp.io.cloud import Cloud
+from mpp.ops import turn_boxes_up
+
+TABLES = ("csv", "json")
+_COLUMNS = ("file", "pred_class", "pred_label", "pred_score")
+_PER_POINT = ("pred_point_labels", "pred_point_ids")
+
+
+def as_plain(result: Result) -> Result:
+    """For JSON, without what has a row for each point."""
+    kept = {key: value for key, value in result.items() if key not in _PER_POINT}
+    return json.loads(json.dumps(kept, default=np.ndarray.tolist))
+
+
+def known_formats(inferencer: Inferencer) -> list[str]:
+    """Of a file for each input, the default first."""
+    if isinstance(inferencer, DetectionInferencer):
+        return ["json", "png"]
+    clouds = ["ply", "las", "laz", "pcd", "csv", "npz"]
+    return [*clouds, "png", "npy", "txt", *["label"] * (inferencer.names == list(RAW_IDS))]
+
+
+def save_result(inferencer: Inferencer, cloud: Cloud, result: Result, out: Path) -> None:
+    labels = result.get("pred_point_ids", result.get("pred_point_labels"))
+    match out.suffix.lower():
+        case ".png":
+            _save_picture(inferencer, cloud, result, out)
+        case ".json":
+            write_json(out, as_plain(result))
+        case ".npy":
+            with atomic_write(out) as file:
+                np.save(file, np.asarray(labels))
+        case ".txt":
+            write_text(out, "\n".join(map(str, np.asarray(labels).tolist())) + "\n")
+        case ".label":
+            write_labels(out, result["pred_point_labels"])
+        case _:
+            from mpp.visualization.coloured import save_labelled
+
+            ids = inferencer.meta.get("label_ids")
+            save_labelled(out, cloud, result["pred_point_labels"], inferencer.names, ids)
+
+
+def _save_picture(inferencer: Inferencer, cloud: Cloud, result: Result, out: Path) -> None:
+    from mpp import visualization as pictures
+
+    title, names = Path(result["file"]).name, inferencer.names
+    points = inferencer.upright(cloud.xyz * inferencer.scale(cloud))
+    if "pred_boxes" in result:
+        boxes = torch.from_numpy(result["pred_boxes"] * np.tile(inferencer.scale(cloud), 2))
+        found = turn_boxes_up(boxes, inferencer.up, "z").numpy(), result["pred_label"]
+        picture = pictures.draw_detections(
+            [pictures.Detected(title, points, *found, result["pred_score"])], names
+        )
+    else:
+        labelled = pictures.Labelled(title, points, result["pred_point_labels"][cloud.finite])
+        picture = pictures.draw_segmentations([labelled], names, inferencer.takes_scenes)
+    pictures.save_picture(picture, out)
+
+
+def save_classes(results: Sequence[Result], out: Path) -> None:
+    """One table, with a row for each file."""
+    if out.suffix.lower() == ".json":
+        return write_json(out, list(map(as_plain, results)))
+    text = io.StringIO()
+    rows = ([_as_cell(result[column]) for column in _COLUMNS] for result in results)
+    csv.writer(text, lineterminator="\n").writerows([_COLUMNS, *rows])
+    write_text(out, text.getvalue())
+
+
+def _as_cell(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+
+
+def save_features(results: Iterable[Result], out: Path) -> int:
+    """Returns how many were saved. Point features, the largest by far, go to the disk at once."""
+    stacked: dict[str, list] = {}
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with atomic_write(out) as file, ZipFile(file, "w") as archive:
+
+        def add(name: str, values: np.ndarray) -> None:
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, values, allow_pickle=False)
+
+        for row, result in enumerate(results):
+            stacked.setdefault("files", []).append(result["file"])
+            for key in result.keys() & {"features", "patch_features", "patch_centres"}:
+                stacked.setdefault(key, []).append(result[key])
+            if "point_features" in result:
+                add(f"point_features_{row}", result["point_features"])
+        if not stacked:
+            raise UserError(f"No file could be embedded, so {out} was not written.")
+        for key, rows in sorted(stacked.items()):
+            add(key, np.array(rows))
+    return len(stacked["files"])
+
+
+def is_summary(path: Path) -> bool:
+    """Whether this is a file that `save_classes` or `save_features` wrote, and so no cloud."""
+    try:
+        if path.suffix.lower() == ".csv":
+            with path.open("rb") as file:
+                return file.readline(100).strip() == ",".join(_COLUMNS).encode()
+        if path.suffix.lower() == ".npz":
+            with ZipFile(path) as archive:
+                return {"files.npy", "features.npy"} <= set(archive.namelist())
+    except (OSError, BadZipFile):  # reading it as a cloud will say so
+        pass
+    return False
