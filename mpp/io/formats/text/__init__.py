@@ -1,0 +1,89 @@
+"""Text tables with a point a row: XYZ, PTS, CSV and the like. See docs/text_tables.md."""
+
+import csv
+from contextlib import closing, suppress
+from pathlib import Path
+
+import numpy as np
+
+from mpp.errors import UserError, naming
+from mpp.io.cloud import Cloud
+from mpp.io.formats.text.cells import is_number, number
+from mpp.io.formats.text.fields import is_whole, named_fields
+from mpp.io.formats.text.layout import Layout, find_layout
+from mpp.io.formats.text.names import find_unit
+from mpp.io.formats.text.rows import BadLine, DoubtfulMark, blocks, read_rows
+
+
+def read(path: Path) -> Cloud:
+    with naming(path):
+        try:
+            with closing(blocks(path)) as text:
+                layout = find_layout(next(text, "").split("\n"))
+            mark, points, columns = _read_with_either_mark(path, layout)
+        except UnicodeDecodeError:
+            raise UserError("It is not UTF-8 text. Save it as UTF-8.") from None
+        except csv.Error as error:
+            raise UserError(f"It is not a table: {error}.") from None
+        if layout.header is None:
+            _check_unnamed(layout, points, columns)
+        _restore_long_integers(path, layout, mark, columns)
+    fields = named_fields(columns, layout.names, path.suffix.lower())
+    return Cloud(points, fields, unit=find_unit(layout.names, layout.axes), path=path)
+
+
+def _read_with_either_mark(
+    path: Path, layout: Layout
+) -> tuple[str, np.ndarray, dict[int, np.ndarray]]:
+    """The decimal mark is the one under which every row reads. The wrong one soon fails."""
+    commas = [cell for cells in layout.sample for cell in cells if "," in cell and is_number(cell)]
+    comma_likely = layout.separator == ";" or any(number(cell, ".") is None for cell in commas)
+    errors: list[UserError] = []
+    for mark in ",." if commas and comma_likely else ".,":
+        try:
+            return mark, *read_rows(path, layout, mark)
+        except BadLine as error:
+            errors.append(error.with_traceback(None))  # which holds the rows read so far
+        except DoubtfulMark as error:
+            if not comma_likely:
+                raise
+            errors.append(error.with_traceback(None))
+    raise max(errors, key=lambda error: error.line if isinstance(error, BadLine) else np.inf)
+
+
+def _check_unnamed(layout: Layout, points: np.ndarray, columns: dict[int, np.ndarray]) -> None:
+    """Refuses a table with no header whose first three numbers may well not be x, y and z."""
+    if len(columns) > max(len(points), 16):
+        raise UserError(
+            f"It has {len(points):,} rows of {len(layout.names):,} cells, so a row may not be a "
+            "point. Write a point a line, or add a header that names x, y and z."
+        )
+    fourth = columns.get(layout.axes[2] + 1)
+    if fourth is None or fourth.dtype.kind != "f" or len(points) < 2:
+        return
+    first = points[:, 0]
+    if not is_whole(first[:100]) or not is_whole(first) or len(np.unique(first)) < len(first):
+        return
+    running = bool((np.diff(first) == 1).all())
+    measured = not any(map(is_whole, (points[:, 1], points[:, 2], fourth)))
+    if (running or measured) if len(points) > 2 else (running and measured):
+        raise UserError(
+            f"The first column ({first[0]:.0f}, {first[1]:.0f}, ...) could be x or a point number. "
+            "Add a header that names the columns, such as id,x,y,z."
+        )
+
+
+def _restore_long_integers(
+    path: Path, layout: Layout, mark: str, columns: dict[int, np.ndarray]
+) -> None:
+    """Ids and times in nanoseconds have more digits than float64 keeps, so they are read again."""
+    long = frozenset(
+        at
+        for at, values in columns.items()
+        if values.dtype.kind == "f" and 2**53 <= max(values.max(), -values.min()) < 2**63
+    )
+    if long:
+        texts = read_rows(path, layout, mark, as_text=long)[1]
+        for at in long:
+            with suppress(ValueError):  # not all are written as integers
+                columns[at] = texts[at].astype(np.int64)

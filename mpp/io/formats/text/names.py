@@ -1,0 +1,92 @@
+"""What the names in a header mean."""
+
+import math
+import re
+
+from mpp.errors import UserError
+from mpp.io.formats.text.cells import COMMENT, SEPARATORS, split
+
+Axes = tuple[int, int, int]  # the columns of x, y and z
+
+_DEGREES = [("longitude", "latitude"), ("lon", "lat"), ("long", "lat"), ("lng", "lat")]
+# The first that a header has is taken.
+_PLANES = [("x", "y"), ("points 0", "points 1"), ("easting", "northing"), ("east", "north")]
+_PLANES += [("rechtswert", "hochwert"), ("e", "n"), *_DEGREES]
+_HEIGHTS = ["z", "points 2", "elevation", "elev", "height", "altitude", "alt", "höhe", "up", "h"]
+_FILLER = re.compile(
+    r"coord(inate)?s?|pos(ition)?|location|vertex|\bp(oin)?t(?=\b|[xyz])|^p(?=[xyz]$)"
+)
+_METRES = {
+    r"m|met(er|re)s?": 1.0,
+    r"dm": 0.1,
+    r"cm|centimet(er|re)s?": 0.01,
+    r"mm|millimet(er|re)s?": 0.001,
+    r"[uµμ]m|microns?": 1e-6,
+    r"nm": 1e-9,
+    r"km|kilomet(er|re)s?": 1000.0,
+    r"in|inch(es)?": 0.0254,
+    r"ft|feet|foot": 0.3048,
+    r"us ?(survey )?(ft|feet|foot)|ft ?us": 1200 / 3937,
+    r"deg(rees?)?|°": math.nan,
+}
+_UNITS = {re.compile(pattern): metres for pattern, metres in _METRES.items()}
+_BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
+
+
+def readings(line: str, separator: str | None) -> list[list[str]]:
+    """The ways to take a line as lower-case names, likeliest first.
+
+    A header need not be separated like its rows: np.savetxt writes whatever it is given.
+    """
+    start = COMMENT.match(line)
+    line = line[start.end() if start else 0 :].lower()
+    found = []
+    for text in dict.fromkeys([line, line.partition(":")[2]]):  # "Columns: x y z"
+        for mark in dict.fromkeys([separator, *SEPARATORS]):
+            found.append(split(text if mark else re.sub(r" (?=[(\[])", "", text), mark))
+        found.append(re.split(r"\s{2,}", text.strip()))  # aligned names of several words
+    return found
+
+
+def metres_in(unit: str) -> float | None:
+    """NaN for degrees, and None for what is no unit."""
+    words = _words(unit)
+    return next((metres for pattern, metres in _UNITS.items() if pattern.fullmatch(words)), None)
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+|°", text.lower()))
+
+
+def _parse(name: str) -> tuple[str, float | None]:
+    """`x (mm)`, `x/mm` or `x_mm` -> ("x", 0.001)."""
+    if bracket := _BRACKETS.search(name):
+        return _words(name.replace(bracket[0], " ")), metres_in(bracket[1])
+    stem, _, last = _words(name).rpartition(" ")
+    if stem and (metres := metres_in(last)):
+        return stem.removesuffix(" in"), metres
+    return _words(name), None
+
+
+def find_axes(names: list[str]) -> Axes | None:
+    stems = [_parse(name)[0] for name in names]
+    for known in stems, [_FILLER.sub("", stem).strip() for stem in stems]:  # x before pos_x
+        plane = next((pair for pair in _PLANES if set(pair) <= set(known)), None)
+        height = next((name for name in _HEIGHTS if name in known), None)
+        if plane and height:
+            return known.index(plane[0]), known.index(plane[1]), known.index(height)
+    return None
+
+
+def check_unique(names: list[str], axes: Axes) -> None:
+    stems = [_parse(name)[0] for name in names]
+    for axis in axes:
+        if stems.count(stems[axis]) > 1:
+            raise UserError(f"Two columns are named {stems[axis]!r}. Rename one of them.")
+
+
+def find_unit(names: list[str], axes: Axes) -> tuple[float, float, float] | None:
+    (east, x), (north, y), (_, z) = (_parse(names[axis]) for axis in axes)
+    if (east, north) in _DEGREES or math.isnan(x or 0) or math.isnan(y or 0):
+        return math.nan, math.nan, z or 1.0
+    return (x, y, z) if x and y and z else None
