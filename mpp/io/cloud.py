@@ -8,6 +8,9 @@ import numpy as np
 
 from mpp.errors import UserError
 
+COLOURS = ("red", "green", "blue")  # fields of uint8, where a file has colours
+MAX_POINTS = 200_000_000  # in one file, which is read whole
+
 
 @dataclass(frozen=True, eq=False)
 class Cloud:

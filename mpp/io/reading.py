@@ -1,12 +1,75 @@
 """Any file of points, by the end of its name."""
 
+import os
+from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mpp.errors import UserError, naming
 from mpp.io.cloud import Cloud
-from mpp.io.clouds import read_xyz
+from mpp.io.formats.arrays import from_array
 
-SUFFIXES = (".npy", ".ply", ".bin", ".txt", ".pts", ".xyz", ".csv")
+# The module in `formats` for each suffix.
+_FORMATS = {f".{name}": name for name in ("ply", "pcd", "las", "off", "obj", "stl", "npy", "npz")}
+_FORMATS |= {".laz": "las", ".h5": "hdf5", ".hdf5": "hdf5", ".bin": "kitti"}
+_FORMATS |= dict.fromkeys((".xyz", ".pts", ".csv", ".txt", ".tsv", ".asc"), "text")
+_FORMATS |= dict.fromkeys((".xyzrgb", ".xyzn"), "text")
+SUFFIXES = tuple(_FORMATS)
+
+# How files start that were saved in place of the real one.
+_IMPOSTORS = {
+    (b"<!doctype html", b"<html", b"<?xml"): "a web page. Download the file itself",
+    (b"version https://git-lfs",): "a Git LFS pointer. Run `git lfs pull`",
+}
 
 
-def read_points(path: str | Path) -> Cloud:
-    return Cloud(read_xyz(Path(path)), path=Path(path))
+def read_points(path: str | os.PathLike) -> Cloud:
+    """The points or the mesh in a file, with a row for each that it stores, in its order."""
+    path = Path(path)
+    _check_file(path)
+    with naming(path):
+        reader = import_module(f"mpp.io.formats.{_FORMATS[path.suffix.lower()]}")
+    try:
+        return _checked(replace(reader.read(path), path=path))
+    except UserError:
+        raise
+    except Exception as error:  # in a library, damage can raise anything
+        raise UserError(f"Cannot read {path}: {_cause(error)}.") from error
+
+
+def as_cloud(array: ArrayLike) -> Cloud:
+    """The points in an array, by the same rules as in a .npy file."""
+    try:
+        return _checked(from_array(np.asarray(array)))
+    except ValueError as error:
+        raise UserError(f"Cannot use the array as a cloud: {error}.") from error
+
+
+def _check_file(path: Path) -> None:
+    if not path.is_file():
+        raise UserError(f"There is no file {path}.")
+    if path.suffix.lower() not in _FORMATS:
+        raise UserError(f"Cannot read {path}. Its name should end in {', '.join(SUFFIXES)}.")
+    with path.open("rb", buffering=0) as file:
+        start = file.read(256)
+    if not start:
+        raise UserError(f"{path} is empty.")
+    for marks, kind in _IMPOSTORS.items():
+        if start.lstrip(b"\xef\xbb\xbf \t\r\n").lower().startswith(marks):
+            raise UserError(f"{path} is {kind}.")
+
+
+def _checked(cloud: Cloud) -> Cloud:
+    if not np.isfinite(cloud.stored[:1]).all() and not cloud.finite.any():  # one row mostly tells
+        raise ValueError(f"none of its {len(cloud.stored):,} points is finite")
+    return cloud
+
+
+def _cause(error: Exception) -> str:
+    text = " ".join(str(error).split())[:300].rstrip(".")
+    if type(error) is ValueError and text.startswith(("it ", "its ", "none ", "several ")):
+        return text
+    return f"it is damaged, cut short or of another format ({type(error).__name__}: {text})"

@@ -1,0 +1,44 @@
+"""Scans with no header: KITTI's .bin of 4 floats a point, and nuScenes' .pcd.bin of 5."""
+
+from pathlib import Path
+
+import numpy as np
+
+from mpp.io.cloud import Cloud
+from mpp.io.clouds import read_records
+from mpp.io.formats.records import assemble, check_count
+
+_WIDTHS = range(3, 9)
+_BLOCK = 840  # values: whole rows of any of those widths
+
+
+def read(path: Path) -> Cloud:
+    names = ["intensity", "ring"] if path.name.lower().endswith(".pcd.bin") else ["intensity"]
+    row = np.dtype(("<f4", 3 + len(names)))
+    check_count(-(-path.stat().st_size // row.itemsize))
+    table = read_records(path, row)
+    _check_width(table)
+    return assemble(table[:, :3], dict(zip(names, table.T[3:], strict=True)))
+
+
+def _check_width(table: np.ndarray) -> None:
+    """Only the values can tell. Read at a wrong width, unlike columns mix and come out alike."""
+    width, remedy = table.shape[1], "Save it as .npy, which records its shape"
+    with np.errstate(invalid="ignore"):
+        sizes = np.abs(table[:_BLOCK, :3])
+        if np.count_nonzero((sizes > 1e12) & (sizes < np.inf)) > sizes.size / 100:
+            raise ValueError(f"it does not hold rows of {width} float32 values. {remedy}")
+    if table.size < _BLOCK:
+        return
+    blocks = table.reshape(-1)[: table.size // _BLOCK * _BLOCK].reshape(-1, _BLOCK)
+    sample = np.abs(blocks[:: -(-len(blocks) // 3)]).reshape(-1)
+    ranks = np.sort(sample).searchsorted(sample) / len(sample)
+    # The share of the variance that lies between the columns.
+    shares = {n: ranks.reshape(-1, n).mean(0).var() / (ranks.var() or 1) for n in _WIDTHS}
+    likely = [n for n in _WIDTHS if not table.size % n and shares[n] > 2 * shares[width] + 0.05]
+    if likely:
+        best = max(likely, key=lambda n: shares[n] - 0.01 * n)  # 6 explains all that 3 does
+        raise ValueError(
+            f"its rows seem to have {best} values, where KITTI's .bin has 4 and nuScenes' .pcd.bin "
+            f"has 5. {remedy}"
+        )

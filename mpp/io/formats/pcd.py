@@ -1,0 +1,94 @@
+"""PCL's PCD, through pypcd4. It is shown a plain header, as it refuses old and padded ones."""
+
+import io
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
+
+from mpp.errors import needing_extra
+from mpp.io.cloud import COLOURS, Cloud
+from mpp.io.formats.columns import flat_columns, one_line
+from mpp.io.formats.records import Reheaded, check_count, check_whole, from_columns
+
+with needing_extra("pcd"):
+    import pypcd4
+
+_BYTES = {"blue": 0, "green": 1, "red": 2, "alpha": 3}  # of a packed colour, lowest first
+
+
+def read(path: Path) -> Cloud:
+    with Reheaded(path) as file:
+        header = {keyword: words for keyword, *words in file.header("DATA")}
+        names = header["FIELDS"]
+        counts = list(map(int, header.get("COUNT", ["1"] * len(names))))
+        layout = zip(names, header["SIZE"], header["TYPE"], counts, strict=True)
+        names, sizes, types, widths = zip(*(row for row in layout if row[3]), strict=True)  # type: ignore[assignment]
+        length = int(
+            np.prod(list(map(int, header.get("POINTS") or header["WIDTH"] + header["HEIGHT"])))
+        )
+        check_count(length)
+        if sum(widths) > path.stat().st_size:
+            raise ValueError(f"it is too short for rows of {sum(widths):,} values")
+        metadata = pypcd4.MetaData(
+            fields=tuple(f"field{index}" for index in range(len(names))),
+            size=sizes,
+            type=types,
+            count=widths,
+            points=length,
+            width=length,
+            data=header["DATA"][0],
+        )
+        rows = _read_rows(file, metadata, path.stat().st_size - file.tell())
+    check_whole(len(rows), length, "points")
+    columns, keys = {}, iter(rows.dtype.names or ())
+    for name, width in zip(names, widths, strict=True):
+        own = [next(keys) for _ in range(width)]
+        if name == "_":  # padding
+            continue
+        if width > 1:
+            values = structured_to_unstructured(rows[own])
+            # Compressed files hold a field's rows one after another, where pypcd4 sees columns.
+            columns[name] = values.T.reshape(-1, width) if "compr" in metadata.data else values
+        elif name.lower() in ("rgb", "rgba") and rows.dtype[own[0]].itemsize == 4:
+            packed = rows[own[0]][:, None].view(np.uint8)  # by bits, though it is called a float
+            columns |= {key: packed[:, _BYTES[key]] for key in [*COLOURS, "alpha"][: len(name)]}
+        else:
+            columns[name] = rows[own[0]]
+    return from_columns(columns)
+
+
+def _read_rows(file: Reheaded, metadata: pypcd4.MetaData, size: int) -> np.ndarray:
+    dtype = metadata.build_dtype()
+    if metadata.data == "ascii":  # pypcd4 splits only at single spaces
+        with warnings.catch_warnings(action="ignore"):  # of a file with no rows
+            return np.loadtxt(io.StringIO(file.read().decode("latin1")), dtype, ndmin=1)
+    if metadata.data == "binary":
+        check_whole(size // dtype.itemsize, metadata.points, "points")
+    else:
+        packed, unpacked = map(int, np.frombuffer(file.read(8), "<u4"))
+        file.seek(-8, io.SEEK_CUR)
+        check_whole(size - 8, packed, "compressed bytes")
+        check_whole(unpacked // dtype.itemsize, metadata.points, "points")
+    file.show(metadata.compose_header().splitlines())
+    return pypcd4.PointCloud.from_fileobj(file).pc_data
+
+
+def write(file: BinaryIO, cloud: Cloud, comments: Sequence[str]) -> None:
+    columns = flat_columns(cloud, _with_packed_colours(cloud.fields))
+    types = [values.dtype for values in columns.values()]
+    file.writelines(f"# {one_line(comment)}\n".encode() for comment in comments)
+    pypcd4.PointCloud.from_points(list(columns.values()), list(columns), types).save(file)
+
+
+def _with_packed_colours(fields: Mapping[str, np.ndarray]) -> Mapping[str, np.ndarray]:
+    """PCL and its viewers know colours only as `rgb`."""
+    if "rgb" in fields or any(
+        key not in fields or fields[key].dtype != np.uint8 for key in COLOURS
+    ):
+        return fields
+    packed = pypcd4.PointCloud.encode_rgb([fields[key] for key in COLOURS])
+    return {"rgb": packed} | {key: fields[key] for key in fields if key not in COLOURS}

@@ -1,0 +1,121 @@
+"""What the readers share. They raise ValueError with the cause, and `read_points` names the file."""
+
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from mpp.io.cloud import COLOURS, MAX_POINTS, Cloud
+
+_COLOUR_SPELLINGS = (COLOURS, ("r", "g", "b"), tuple(f"diffuse_{name}" for name in COLOURS))
+
+
+class Reheaded(io.BufferedReader):
+    """A file whose header is read here first, and then shown to a library in a plainer form."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(io.FileIO(path))
+        self.show([])
+
+    def show(self, header: Iterable[str]) -> None:
+        self.lines = (f"{line}\n".encode() for line in header)
+
+    def readline(self, size: int | None = -1) -> bytes:
+        return next(self.lines, None) or super().readline(size)
+
+    def header(self, last: str) -> list[list[str]]:
+        """The words of each line, up to the one that starts with `last`."""
+        lines = []
+        while self.tell() < 1 << 22 and (line := self.readline(1 << 22)):
+            if words := line.decode("utf-8-sig", "replace").split():
+                lines.append(words)
+                if words[0] == last:
+                    return lines
+        raise ValueError(f"it has no header that ends with {last}")
+
+
+def check_count(count: int) -> None:
+    if count <= 0:
+        raise ValueError("it holds no points")
+    if count > MAX_POINTS:
+        raise ValueError(
+            f"it has {count:,} points, and the limit is {MAX_POINTS:,}. Split it into tiles"
+        )
+
+
+def check_whole(found: int, promised: int, things: str) -> None:
+    if found < promised:
+        raise ValueError(f"it is cut short, with {found:,} of {promised:,} {things}")
+
+
+def columns_of(records: np.ndarray) -> dict[str, np.ndarray]:
+    return {name: records[name] for name in records.dtype.names or ()}
+
+
+def from_columns(columns: Mapping[str, np.ndarray], faces: np.ndarray | None = None) -> Cloud:
+    """Columns named x, y and z in either case are the points, and the others are fields."""
+    if not (axes := _find("xyz", columns)):
+        raise ValueError(f"it has no x, y and z, only {', '.join(columns)}")
+    fields = {name: column for name, column in columns.items() if name not in axes}
+    return assemble(np.stack([columns[name] for name in axes], 1), fields, faces)
+
+
+def assemble(
+    points: np.ndarray, fields: Mapping[str, np.ndarray], faces: np.ndarray | None = None
+) -> Cloud:
+    """A cloud in the machine's byte order, with plain colours, and faces only if it has any."""
+    if points.ndim != 2 or points.dtype.kind not in "fiu":
+        raise ValueError(f"its points should be (N, 3) numbers, not {points.shape} {points.dtype}")
+    check_count(len(points))
+    if faces is not None and not len(faces):
+        faces = None
+    if faces is not None and not 0 <= faces.min() <= faces.max() < len(points):
+        raise ValueError("it has a face whose corner is not among its vertices")
+    single = points.dtype.kind == "f" and points.dtype.itemsize <= 4
+    fields = {
+        name: values.astype(values.dtype.newbyteorder("="), copy=False)
+        for name, values in fields.items()
+    }
+    stored = points.astype(np.float32 if single else np.float64, copy=False)
+    return Cloud(stored, plain_colours(fields), faces)
+
+
+def triangles(polygons: np.ndarray | Sequence) -> np.ndarray:
+    """Rows of corners, of any lengths -> (F, 3)."""
+    table = polygons if isinstance(polygons, np.ndarray) and polygons.ndim == 2 else None
+    if table is not None and table.shape[1] == 3:
+        return table.astype(np.int64, copy=False)
+    from trimesh.geometry import triangulate_quads
+
+    return triangulate_quads(list(polygons) if table is None else table)
+
+
+def plain_colours(fields: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Colours as uint8 `red`, `green` and `blue`. The file's brightest value tells their range."""
+    names = next(filter(None, (_find(spelling, fields) for spelling in _COLOUR_SPELLINGS)), None)
+    if not names or any(fields[name].dtype.kind not in "fiu" for name in names):
+        return fields
+    channels = _eight_bits([fields[name] for name in names])
+    renamed = dict(zip(names, zip(COLOURS, channels, strict=True), strict=True))
+    return dict(renamed.get(name, (name, values)) for name, values in fields.items())
+
+
+def _eight_bits(channels: list[np.ndarray]) -> list[np.ndarray]:
+    if all(channel.dtype == np.uint8 for channel in channels):
+        return channels
+    if all(channel.dtype == np.uint16 for channel in channels):
+        packed = np.stack(channels)
+        return list((packed >> 8 if packed.max() > 255 else packed).astype(np.uint8))
+    values = np.nan_to_num(np.stack(channels, dtype=np.float32), copy=False, posinf=0)
+    if (brightest := values.max()) > 255:
+        values //= 256
+    elif brightest <= 1 and channels[0].dtype.kind == "f":
+        values *= 255
+    return list(values.round().clip(0, 255).astype(np.uint8))
+
+
+def _find(wanted: Iterable[str], names: Iterable[str]) -> list[str]:
+    """The `names` that spell all of `wanted`, with lower case first, or none."""
+    spelt = {name.lower(): name for name in sorted(names)}
+    return [spelt[name] for name in wanted] if all(name in spelt for name in wanted) else []
