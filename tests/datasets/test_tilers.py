@@ -154,7 +154,7 @@ def test_balls_label_every_point_in_order(count):
         (ColumnTiler(), np.zeros((0, 3)), "at least one point"),
         (ColumnTiler(), np.array([[0, np.nan, 0]]), "NaN"),
         (ColumnTiler(), np.array([[0, 0, 0], [1e9, 0, 0]]), "limit is 16,000"),
-        (ColumnTiler(), np.array([[0, 0, 0]] * 5 + [[5000, 4000, 2700]]), "in metres"),
+        (ColumnTiler(), np.array([[0, 0, 0]] * 5 + [[5000, 4000, 2700]]), "--units mm"),
         (BallTiler(), np.array([[4e5, 5e6, 0]]), "sensor at the origin"),
     ],
 )

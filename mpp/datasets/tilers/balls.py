@@ -7,11 +7,10 @@ import torch
 from scipy.spatial import KDTree
 
 from mpp.datasets.cache import Fields
-from mpp.datasets.tilers.base import Block, Tiler, progress, scene_bounds
+from mpp.datasets.tilers.base import Block, Tiler, progress
+from mpp.datasets.tilers.sizes import check_not_small, check_scan, scene_bounds
 from mpp.errors import UserError
 from mpp.registry import TRANSFORMS
-
-_MAX_RANGE = 300  # metres from the sensor, for most of a scan
 
 
 @TRANSFORMS.register_module()
@@ -24,6 +23,7 @@ class BallTiler(Tiler):
     """
 
     blocks_per_scene = 1
+    floor_rule = "No floor is sought: heights are from the sensor, or from each ball's centre."
 
     def __init__(
         self, num_points: int = 45056, cell: float = 0.06, centred: bool = False, passes: int = 1
@@ -33,13 +33,12 @@ class BallTiler(Tiler):
             raise UserError(f"BallTiler needs a cell of at least 0.01 metres, got {cell}.")
         self.cell, self.centred = cell, centred
 
+    def check(self, points: np.ndarray) -> None:
+        check_not_small(points, self.cell / 0.06)
+
     def arrange(self, points: np.ndarray, labels: np.ndarray | None = None) -> Fields:
         low, high = scene_bounds(points)
-        if not self.centred and (reach := np.median(np.abs(points), axis=0).max()) > _MAX_RANGE:
-            raise UserError(
-                f"Most of the scan is over {reach:,.0f} from the origin. This model takes single "
-                "scans in metres, with the sensor at the origin."
-            )
+        check_scan(points, self.cell / 0.06, self.centred)
         shape = ((high - low) / self.cell).astype(np.int64) + 1
         cells = np.ravel_multi_index(((points - low) / self.cell).astype(np.int64).T, shape)
         _, groups, sizes = np.unique(cells, return_inverse=True, return_counts=True)

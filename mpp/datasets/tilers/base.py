@@ -11,7 +11,6 @@ from tqdm import tqdm
 from mpp.datasets.cache import Fields
 from mpp.errors import UserError, check_positive
 
-MAX_EXTENT = 16_000  # metres, along any axis
 _POINTS_AT_ONCE = 2**16
 
 
@@ -30,10 +29,14 @@ class Tiler:
 
     hard_votes = False  # whether a block votes with its answers, or with their probabilities
     blocks_per_scene: int | None = None  # in an epoch. None: as many as its points would fill
+    floor_rule = ""  # how heights are measured, for the log
 
     def __init__(self, num_points: int, passes: int = 1) -> None:
         self.num_points = check_positive("The tiler's num_points", num_points)
         self.passes = check_positive("The tiler's passes", passes)
+
+    def check(self, points: np.ndarray) -> None:
+        """Refuses a user's cloud that is too small to be a scene of the kind that it cuts."""
 
     def arrange(self, points: np.ndarray, labels: np.ndarray | None = None) -> Fields:
         """The `points` that blocks are made of, their `point_labels`, and any index of them."""
@@ -50,6 +53,11 @@ class Tiler:
         """Blocks that together hold every arranged point."""
         raise NotImplementedError
 
+    def sweep(self, cloud: Fields, rng: np.random.Generator) -> Iterator[Block]:
+        """All the blocks that vote."""
+        for _ in range(self.passes):
+            yield from self.cover(cloud, rng)
+
     def locate(self, points: np.ndarray, cloud: Fields) -> np.ndarray:
         """For each of the input's points, the arranged row that stands for it."""
         raise NotImplementedError
@@ -60,7 +68,7 @@ class Tiler:
         `score` takes blocks (B, num_points, 3) to probabilities (B, num_points, classes).
         """
         cloud, rng, votes = self.arrange(points), np.random.default_rng(0), None
-        blocks = (block for _ in range(self.passes) for block in self.cover(cloud, rng))
+        blocks = self.sweep(cloud, rng)
         while batch := list(islice(blocks, max(_POINTS_AT_ONCE // self.num_points, 1))):
             rows, inputs = map(np.stack, zip(*batch, strict=True))
             scores = torch.from_numpy(score(inputs))
@@ -99,18 +107,3 @@ def progress(steps: np.ndarray) -> Iterable[np.ndarray]:
     """Shows how far a long pass over a cloud has come."""
     shape = "Labelling {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     return tqdm(steps, bar_format=shape, delay=3, miniters=1, leave=False, disable=None)
-
-
-def scene_bounds(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The lowest and the highest corner of a cloud that can be tiled, in float64."""
-    if points.ndim != 2 or points.shape[1] != 3 or not len(points):
-        raise UserError(f"A scene is at least one point, as (N, 3), and not {points.shape}.")
-    low, high = np.array([(column.min(), column.max()) for column in points.T], np.float64).T
-    if not np.isfinite([low, high]).all():
-        raise UserError("The scene has coordinates that are NaN or infinite.")
-    if (extent := (high - low).max()) > MAX_EXTENT:
-        raise UserError(
-            f"The scene is {extent:,.0f} across, and the limit is {MAX_EXTENT:,} metres. "
-            "Give it in metres, without stray points, or in pieces."
-        )
-    return low, high

@@ -1,60 +1,91 @@
 """Square columns from floor to ceiling, as PointNet cuts rooms."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 import numpy as np
+import torch
+from scipy.spatial import KDTree
 
 from mpp.datasets.cache import Fields
-from mpp.datasets.tilers.base import Block, Tiler, progress, scene_bounds
+from mpp.datasets.tilers.base import Block, Tiler, progress
+from mpp.datasets.tilers.grid import Grid
+from mpp.datasets.tilers.sizes import check_heights, check_not_small, scene_bounds
+from mpp.datasets.tilers.storeys import find_storeys
 from mpp.errors import UserError
 from mpp.registry import TRANSFORMS
 
 _CELL = 0.25  # metres
 _SIDE = 2**16  # cells along an axis, which span the largest scene
 _MARGIN = 0.001  # around a window, so that rounding leaves no point outside
-_LEVEL = 0.1  # the thickness of the slices among which the floor is sought
 _TRIES = 20
-_MAX_HEIGHT = 1000
+_THIN = 8  # a window is thin if it fills less than an eighth of a block
+_DENSE, _AMPLE = 200_000, 50_000  # points in a column. S3DIS has about the second
 
 
 @TRANSFORMS.register_module()
 class ColumnTiler(Tiler):
-    """Blocks are centred in x and y, and z is the height above the floor.
+    """Blocks are centred in x and y, and z is the height above their own storey's floor.
 
-    Points are sorted by their cell of a grid, so a column is a few runs of rows.
+    Points are sorted by their storey and their cell of a grid, so a column is a few runs of rows.
 
     Args:
         size: A column's side, in metres.
         stride: Between the windows that cover a scene.
+        scale: Metres in one unit of a block. The limits on a scene's size grow with it.
     """
 
     hard_votes = True
+    floor_rule = (
+        "Heights are from the floor: the lowest wide surface under each point, level or sloping. "
+        "A wide sheet overhead with rooms on it starts a new storey."
+    )
 
     def __init__(
-        self, num_points: int = 2048, size: float = 1.0, stride: float = 0.5, passes: int = 3
+        self,
+        num_points: int = 2048,
+        size: float = 1.0,
+        stride: float = 0.5,
+        passes: int = 3,
+        scale: float = 1.0,
     ) -> None:
         super().__init__(num_points, passes)
         if not 0 < stride <= size:
             raise UserError(f"ColumnTiler needs 0 < stride <= size, got {stride} and {size}.")
-        self.size, self.stride = size, stride
+        if not scale > 0:
+            raise UserError(f"ColumnTiler needs a scale above 0, got {scale}.")
+        self.size, self.stride, self.scale = size, stride, scale
+
+    def check(self, points: np.ndarray) -> None:
+        check_not_small(points, self.scale)
 
     def arrange(self, points: np.ndarray, labels: np.ndarray | None = None) -> Fields:
-        origin, top = scene_bounds(points)
-        origin[2] = _floor(points[:, 2])
-        if top[2] - origin[2] > _MAX_HEIGHT:
-            raise UserError(
-                f"The scene is {top[2] - origin[2]:,.0f} high. Give it in metres, z up."
-            )
-        local = (points - origin).astype(np.float32)  # subtracted in float64
-        x, y = (local[:, :2] / _CELL).astype(np.uint32).T
-        cells = x * _SIDE + y
+        scene_bounds(points)
+        local, cells = np.empty(points.shape, np.float32), np.empty(len(points), np.int64)
+        for number, storey in enumerate(find_storeys(points)):
+            x, y = (storey.points[:, :2] / _CELL).astype(np.int64).T
+            local[storey.rows], cells[storey.rows] = storey.points, (number * _SIDE + x) * _SIDE + y
+        check_heights(points, local[:, 2], self.scale)
         order = cells.argsort(kind="stable")
         extra = {"row": order} if labels is None else {"point_labels": labels[order]}
         return {"points": local[order], "cell": cells[order], **extra}
 
     def identity(self) -> list:
-        return [type(self).__name__, _CELL]
+        return [type(self).__name__, _CELL, "storeys"]
+
+    def label(self, points: np.ndarray, score: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """Of a very dense scan a sample is labelled, and each point takes the nearest label."""
+        if len(points) <= _DENSE:
+            return super().label(points, score)
+        local = points - scene_bounds(points)[0]
+        columns = len(Grid(local, self.size / 4)) / 16
+        if len(points) <= _DENSE * columns:
+            return super().label(points, score)
+        kept = np.random.default_rng(0).random(len(points)) < _AMPLE * columns / len(points)
+        labels = super().label(points[kept], score)
+        tree = KDTree(local[kept], balanced_tree=False)
+        return labels[tree.query(local, workers=torch.get_num_threads())[1]]
 
     def locate(self, points: np.ndarray, cloud: Fields) -> np.ndarray:
         places = np.empty_like(cloud["row"])
@@ -66,24 +97,58 @@ class ColumnTiler(Tiler):
         columns = []
         for seed in rng.integers(len(cloud["points"]), size=_TRIES):
             centre = cloud["points"][seed, :2].astype(np.float64)
-            columns.append((self._rows(cloud, centre, self.size / 2), centre))
+            storey = cloud["cell"][seed] // _SIDE**2
+            columns.append((self._rows(cloud, storey, centre, self.size / 2), centre))
             if len(columns[-1][0]) > self.num_points / 2:
                 break
         rows, centre = max(columns, key=lambda column: len(column[0]))
         rows = rng.choice(rows, self.num_points, replace=len(rows) < self.num_points)
-        return _centred(cloud, rows, centre)
+        return self._block(cloud, rows, centre)
 
     def cover(self, cloud: Fields, rng: np.random.Generator) -> Iterator[Block]:
-        for centre in progress(self._windows(cloud)):
-            inside = self._rows(cloud, centre, self.size / 2 + _MARGIN)
-            for rows in self.deal(inside, rng):
-                yield _centred(cloud, rows, centre)
+        return self._blocks(cloud, rng, passes=1)
+
+    def sweep(self, cloud: Fields, rng: np.random.Generator) -> Iterator[Block]:
+        return self._blocks(cloud, rng, self.passes, thrifty=True)
+
+    def _blocks(
+        self, cloud: Fields, rng: np.random.Generator, passes: int, thrifty: bool = False
+    ) -> Iterator[Block]:
+        """If `thrifty` and most windows are thin, such a one is used only for a point left out."""
+        windows, reach = self._windows(cloud), self.size / 2 + _MARGIN
+
+        def inside(window: np.ndarray) -> np.ndarray:
+            return self._rows(cloud, int(window[0]), window[1:], reach)
+
+        counts = [len(inside(window)) for window in windows[:: len(windows) // 100 + 1]]
+        thin = self.num_points / _THIN
+        thrifty &= np.count_nonzero(counts) < 2 * sum(0 < count < thin for count in counts)
+        seen = np.zeros(len(cloud["points"]), bool)
+        for window in progress(np.tile(windows, (passes, 1))):
+            found = inside(window)
+            if thrifty and len(found) < thin and seen[found].all():
+                continue
+            seen[found] = True
+            for rows in self.deal(found, rng):
+                yield self._block(cloud, rows, window[1:])
+
+    def _block(self, cloud: Fields, rows: np.ndarray, centre: np.ndarray) -> Block:
+        centred = cloud["points"][rows] - np.append(centre, 0)
+        return Block(rows, (centred / self.scale).astype(np.float32))
 
     def _windows(self, cloud: Fields) -> np.ndarray:
-        """The centres (W, 2) of the windows that touch a cell with points; empty land is free."""
-        cells = np.unique(cloud["cell"])
-        corners = np.stack(np.divmod(cells, _SIDE), 1) * _CELL  # (cells, 2)
-        extent = np.array([column.max() for column in cloud["points"].T[:2]], np.float64)
+        """The storey and the centre of each window, (W, 3)."""
+        storeys = np.arange(cloud["cell"][-1] // _SIDE**2 + 2)
+        windows = []
+        for storey, run in enumerate(pairwise(cloud["cell"].searchsorted(storeys * _SIDE**2))):
+            centres = self._centres(cloud["points"][slice(*run)], cloud["cell"][slice(*run)])
+            windows.append(np.insert(centres, 0, storey, axis=1))
+        return np.concatenate(windows)
+
+    def _centres(self, points: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        """Those (W, 2) of a storey's windows that touch a cell with points; empty land is free."""
+        corners = np.stack(np.divmod(np.unique(cells) % _SIDE**2, _SIDE), 1) * _CELL  # (cells, 2)
+        extent = np.array([column.max() for column in points.T[:2]], np.float64)
         last = np.maximum(np.ceil((extent - self.size) / self.stride), 0)
         first = np.floor((corners - self.size - _MARGIN) / self.stride)
         steps = np.arange(math.ceil((self.size + _CELL + 2 * _MARGIN) / self.stride) + 2)
@@ -95,24 +160,12 @@ class ColumnTiler(Tiler):
         # The last window moves back, to end where the scene does.
         return np.minimum(windows * self.stride + self.size, extent) - self.size / 2
 
-    def _rows(self, cloud: Fields, centre: np.ndarray, reach: float) -> np.ndarray:
+    def _rows(self, cloud: Fields, storey: int, centre: np.ndarray, reach: float) -> np.ndarray:
         """Those within `reach` of `centre` (2,) along x and along y."""
         corners = np.array([centre - reach, centre + reach]) / _CELL
-        (x0, y0), (x1, y1) = corners.clip(0, _SIDE - 2).astype(np.uint32)
-        strips = np.arange(x0, x1 + 1, dtype=np.uint32) * _SIDE
+        (x0, y0), (x1, y1) = corners.clip(0, _SIDE - 2).astype(np.int64)
+        strips = (storey * _SIDE + np.arange(x0, x1 + 1)) * _SIDE
         starts, ends = cloud["cell"].searchsorted(np.stack([strips + y0, strips + y1 + 1]))
         rows = np.concatenate([np.arange(*run) for run in zip(starts, ends, strict=True)])
         x, y = (np.abs(cloud["points"][rows, axis] - centre[axis : axis + 1]) for axis in (0, 1))
         return rows[(x <= reach) & (y <= reach)]
-
-
-def _centred(cloud: Fields, rows: np.ndarray, centre: np.ndarray) -> Block:
-    return Block(rows, (cloud["points"][rows] - np.append(centre, 0)).astype(np.float32))
-
-
-def _floor(heights: np.ndarray) -> float:
-    """The lowest point near the lowest crowded level. Reflections and stairwells lie below it."""
-    lowest = float(heights.min())
-    crowds = np.bincount(((heights - lowest) / _LEVEL).astype(np.int32))
-    level = np.argmax(crowds >= crowds.max() / 4)
-    return float(heights[heights >= lowest + (level - 3) * _LEVEL].min())

@@ -74,6 +74,10 @@ class Segmentor(PatchModel):
         levels = [level[:, -patches.centres.shape[1] :] for level in levels]
         return widen(self.head(levels, patches.centres, inputs, one_hot))
 
+    def point_scores(self, inputs: Tensor, category: Tensor | None = None) -> Tensor:
+        """As `segment`, but probabilities, with 0 for the parts of other categories."""
+        return self._within_category(self.segment(inputs, category), category).softmax(2)
+
     def forward(self, inputs: Tensor, data_samples: Any = None, mode: str = "tensor") -> Any:
         """Run on prepared clouds, (B, N, 3).
 
@@ -100,7 +104,7 @@ class Segmentor(PatchModel):
             return super().val_step(data)
         scenes = []
         for place, points in enumerate(data["points"]):
-            predicted = torch.from_numpy(self.label_cloud(points.cpu().numpy()))
+            predicted = torch.from_numpy(self._label(points.cpu().numpy()))
             scenes.append({"points": points, "pred_point_labels": predicted})
             if "point_labels" in data:
                 scenes[-1]["point_labels"] = data["point_labels"][place]
@@ -109,9 +113,14 @@ class Segmentor(PatchModel):
     def test_step(self, data: dict) -> list[dict[str, Tensor]]:
         return self.val_step(data)
 
-    @torch.no_grad()
     def label_cloud(self, points: np.ndarray, category: int | None = None) -> np.ndarray:
         """A label for each point of a z-up cloud (N, 3) of any size, in the same order."""
+        if self.tiler:
+            self.tiler.check(points)  # a data set may hold small pieces of scenes
+        return self._label(points, category)
+
+    @torch.no_grad()
+    def _label(self, points: np.ndarray, category: int | None = None) -> np.ndarray:
         prepare: Any = self.data_preprocessor
         if not (tiler := self.tiler):
             points, block_size = prepare.prepare_whole(points)
@@ -123,8 +132,7 @@ class Segmentor(PatchModel):
             labels = None
             if category is not None:
                 labels = torch.full((len(blocks),), category, device=inputs.device)
-            logits = self._within_category(self.segment(inputs, labels), labels)
-            return logits.softmax(2).cpu().numpy()
+            return self.point_scores(inputs, labels).cpu().numpy()
 
         return tiler.label(points, score)
 

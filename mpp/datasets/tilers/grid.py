@@ -1,0 +1,49 @@
+"""A scene seen from above, as the cells of a grid that have points. Empty land is free."""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+_SIDE = 2**24  # cells along an axis
+_AROUND = np.array([x * _SIDE + y for x in (-1, 0, 1) for y in (-1, 0, 1)])
+
+
+class Grid:
+    """For points (N, 2 or more) with no negative x or y.
+
+    Attributes:
+        cell_of: (N,), each point's cell.
+        counts: (C,), of each cell's points.
+        centres: (C, 2).
+        around: (C, 9), the cell and those that touch it. It stands in itself for the empty ones.
+    """
+
+    def __init__(self, points: np.ndarray, side: float) -> None:
+        x, y = ((points[:, axis] / side).astype(np.int64) for axis in (0, 1))
+        keys = x * _SIDE + y
+        cells, self.counts = np.unique(keys, return_counts=True)
+        self.side, self.cell_of = side, cells.searchsorted(keys)
+        self.centres = (np.stack(np.divmod(cells, _SIDE), 1) + 0.5) * side
+        self.own = np.arange(len(cells))[:, None]
+        wanted = cells[:, None] + _AROUND
+        found = cells.searchsorted(wanted).clip(max=len(cells) - 1)
+        self.around = np.where(cells[found] == wanted, found, self.own)
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def holding(self, points: np.ndarray) -> np.ndarray:
+        """(C,): which cells hold one of these points, given as rows or as a mask."""
+        return np.bincount(self.cell_of[points], minlength=len(self)) > 0
+
+    def opened(self, values: np.ndarray, reach: int) -> np.ndarray:
+        """Values (C,) without the peaks that are under 2 * reach + 1 cells wide. Slopes stay."""
+        for pick in [np.min] * reach + [np.max] * reach:
+            values = pick(values[self.around], 1)
+        return values
+
+    def regions(self, joined: np.ndarray) -> np.ndarray:
+        """A number (C,) for each connected region, given which of `around` are `joined` (C, 9)."""
+        cells, places = joined.nonzero()
+        links = np.ones(len(cells), bool), (cells, self.around[cells, places])
+        return connected_components(coo_array(links, (len(self),) * 2), directed=False)[1]

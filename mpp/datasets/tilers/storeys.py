@@ -1,0 +1,115 @@
+"""Parting a building into storeys, each with its own floor. All is in metres."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from mpp.datasets.tilers.grid import Grid
+from mpp.datasets.tilers.ground import (
+    ROOM,
+    SLICE,
+    STANDING,
+    follow_ground,
+    ground_grid,
+    level_floor,
+)
+
+_LOWEST, _HIGHEST = 19, 300  # slices from a floor to its ceiling
+_WALL = round(STANDING / SLICE)
+_COARSEST = 1.5  # a cell's side. Sparser scans show no rooms
+
+
+class Storey(NamedTuple):
+    rows: np.ndarray  # (M,), of the scene
+    points: np.ndarray  # (M, 3) float32: x and y from its corner, and z from its floor
+    floor: tuple[float, float]  # its lowest and highest z in the scene. Equal where it is level
+
+
+def find_storeys(points: np.ndarray) -> Iterator[Storey]:
+    """Those of a z-up scene (N, 3), from the lowest. Each comes out as it would alone."""
+    waiting = [np.arange(len(points))]
+    while waiting:
+        rows = waiting.pop()
+        part = points[rows] if len(rows) < len(points) else points
+        floor = level_floor(part[:, 2])
+        origin = np.array([part[:, 0].min(), part[:, 1].min(), floor], np.float64)
+        local = (part - origin).astype(np.float32)  # subtracted in float64
+        grid, span = ground_grid(local), (floor, floor)
+        if (ground := follow_ground(local, grid)) is not None:
+            local[:, 2] -= ground
+            span = floor + ground.min(), floor + ground.max()
+        if (upstairs := _Slices(local[:, 2], grid).upstairs()) is None:
+            yield Storey(rows, local, span)
+        else:
+            waiting += [rows[upstairs], rows[~upstairs]]
+
+
+class _Slices:
+    """How many points each cell has in each slice of height above the lowest floor."""
+
+    def __init__(self, heights: np.ndarray, grid: Grid) -> None:
+        self.heights, self.grid = heights, grid
+        count = _HIGHEST + 3 * _WALL
+        self.slice_of = (heights / SLICE).clip(0, count - 1).astype(np.int32)
+        entries = np.ones(len(heights), np.int32), (self.slice_of, grid.cell_of)
+        self.crowds = csr_array(entries, (count, len(grid)))
+        self.over_floor = self._within(0, _WALL)  # unlike a roof seen from the air
+
+    def upstairs(self) -> np.ndarray | None:
+        """Which points (N,) are on or over the next floor: a sheet overhead with rooms on it."""
+        if self.grid.side > _COARSEST:
+            return None
+        for first in range(_LOWEST, min(self.slice_of.max() - _WALL, _HIGHEST) + 1):
+            if not (ceiling := self._sheet(first)).any():
+                continue
+            roofed = self.grid.opened(self._within(first + _LOWEST), 1)
+            rooms = ceiling & roofed
+            if rooms.sum() < ROOM:  # as in scans that leave out the ceilings
+                rooms = roofed = self._walled(ceiling, first)
+            if rooms.sum() < ROOM:
+                continue
+            # A slab may show both its faces. Tables cover less of a room than its floor does.
+            for level in range(first + _WALL, first - 1, -1):
+                floor = self._sheet(level)
+                if (floor & rooms).sum() > rooms.sum() / 2 and self._bears_walls(rooms, level):
+                    return self._over(rooms | floor & roofed, level)
+        return None
+
+    def _within(self, start: int, stop: int | None = None) -> np.ndarray:
+        """The cells (C,) with a point in these slices."""
+        return self.crowds[start:stop].sum(0) > 0
+
+    def _sheet(self, level: int) -> np.ndarray:
+        """The cells (C,) of a wide, thin surface whose fullest slice is this. Walls are narrow."""
+        cells = self.grid.opened(self._within(level - 1, level + 2) & self.over_floor, 1)
+        counts = self.crowds[level - _WALL : level + _WALL] @ cells
+        # Foliage is wide too, but no more crowded than the slices around it.
+        thin = counts[_WALL] >= max(3 * np.median(counts), *counts[_WALL - 1 : _WALL + 2])
+        return cells & (thin and cells.sum() >= ROOM)
+
+    def _walled(self, sheet: np.ndarray, level: int) -> np.ndarray:
+        """The part of a sheet between the walls on it, unless it is bare, as a low ceiling is."""
+        walls = self.grid.centres[sheet & self._within(level + _WALL)]
+        low, high = walls.min(0, initial=np.inf), walls.max(0, initial=-np.inf)
+        between = sheet & ((low <= self.grid.centres) & (self.grid.centres <= high)).all(1)
+        inner = between[self.grid.around].all(1)
+        furnished = inner & self._within(level + 2, level + _WALL)
+        return between & (furnished.sum() > inner.sum() / 10)
+
+    def _bears_walls(self, rooms: np.ndarray, level: int) -> bool:
+        return bool((self.crowds[level : level + _WALL] @ rooms).all())
+
+    def _over(self, rooms: np.ndarray, level: int) -> np.ndarray:
+        """The points (N,) from the floor up. A tall hall beside the rooms stays whole."""
+        grid = self.grid
+        floor = np.median(self.heights[(self.slice_of == level) & rooms[grid.cell_of]])
+        high = self.heights > floor - 0.8 * SLICE
+        # Outer walls join the rooms, and so does furniture that hid the floor.
+        rest = grid.holding(high) & ~rooms
+        regions = grid.regions(rest[:, None] & rest[grid.around])
+        beside = rest & rooms[grid.around].any(1)
+        hall = np.isin(regions, regions[grid.opened(rest, 2)])
+        rooms = rooms | np.isin(regions, regions[beside]) & ~hall
+        return high & rooms[grid.cell_of]
