@@ -1,32 +1,17 @@
-"""Pictures, as arrays. Nothing here opens a window."""
+"""Pictures, as arrays, and pages. Nothing here opens a window."""
 
-from mpp.visualization.canvas import save_picture
-from mpp.visualization.charts import (
-    draw_confusion,
-    draw_curves,
-    draw_maps,
-    draw_scores,
-    draw_search,
+import lazy_loader
+
+# Imported on first use, as some need torch and `mpp show` without a model does not.
+__getattr__, __dir__, __all__ = lazy_loader.attach(
+    __name__,
+    submod_attrs={
+        "canvas": ["save_picture"],
+        "charts": ["draw_confusion", "draw_curves", "draw_maps", "draw_scores", "draw_search"],
+        "coloured": ["save_labelled_ply"],
+        "detection": ["Detected", "draw_detections"],
+        "palette": ["label_colours"],
+        "reconstruction": ["draw_occupancy", "draw_reconstructions"],
+        "segmentation": ["Labelled", "draw_segmentations"],
+    },
 )
-from mpp.visualization.coloured import save_labelled_ply
-from mpp.visualization.detection import Detected, draw_detections
-from mpp.visualization.palette import label_colours
-from mpp.visualization.reconstruction import draw_occupancy, draw_reconstructions
-from mpp.visualization.segmentation import Labelled, draw_segmentations
-
-__all__ = [
-    "Detected",
-    "Labelled",
-    "draw_confusion",
-    "draw_curves",
-    "draw_detections",
-    "draw_maps",
-    "draw_occupancy",
-    "draw_reconstructions",
-    "draw_scores",
-    "draw_search",
-    "draw_segmentations",
-    "label_colours",
-    "save_labelled_ply",
-    "save_picture",
-]

@@ -7,6 +7,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
+from mpp.io.atomic import atomic_write
+
 
 def new_figure(width: float, height: float) -> Figure:
     """Its size is in inches."""
@@ -22,4 +24,5 @@ def to_picture(figure: Figure) -> np.ndarray:
 
 def save_picture(picture: np.ndarray, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(picture).save(path)
+    with atomic_write(path) as file:
+        Image.fromarray(picture).save(file, "png")

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mpp.io.ply import write_ply
+from mpp.io.cloud import COLOURS, Cloud
+from mpp.io.writing import write_points
 from mpp.visualization.palette import label_colours
 
 
@@ -15,4 +16,5 @@ def save_labelled_ply(
     """Each point has its `label` and that label's colour. The header's comments are the legend."""
     colours = label_colours(np.arange(len(names)))
     legend = [f"label {i} #{colours[i].tobytes().hex()} {name}" for i, name in enumerate(names)]
-    write_ply(path, points, label_colours(labels), {"label": labels}, legend)
+    fields = dict(zip(COLOURS, label_colours(labels).T, strict=True), label=labels.astype(np.int32))
+    write_points(path, Cloud(points), fields, legend)

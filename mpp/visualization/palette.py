@@ -1,10 +1,11 @@
-"""A fixed colour for each label."""
+"""A fixed colour for each label, and ramps for numbers."""
 
 from functools import cache
 from itertools import product
 
 import cv2
 import numpy as np
+from matplotlib import colormaps
 
 _UNLABELLED = (210, 210, 210)
 _CHOSEN = (  # calm colours go to the classes that fill rooms (0 to 2) and streets (8 to 16)
@@ -36,6 +37,11 @@ def label_colours(labels: np.ndarray) -> np.ndarray:
     """Labels (N,) -> colours (N, 3) uint8, each decided by its label alone. -1 is light grey."""
     labels = labels.astype(np.int64, copy=False)
     return _table()[np.where(labels < 0, 0, 1 + labels % _PERIOD)]
+
+
+def ramp_colours(name: str, start: float = 0, end: float = 1) -> np.ndarray:
+    """That part of one of matplotlib's colour maps, (128, 3) uint8."""
+    return colormaps[name](np.linspace(start, end, 128), bytes=True)[:, :3]
 
 
 @cache

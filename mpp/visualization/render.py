@@ -1,25 +1,16 @@
-"""Drawing coloured clouds."""
+"""Drawing small clouds in a grid, as flat dots."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
 from mpp.visualization.canvas import new_figure, to_picture
+from mpp.visualization.viewpoint import OBJECT_EYE, view_from
 
-
-def view_from(azimuth: float, elevation: float) -> np.ndarray:
-    """Degrees from +x and above the ground -> a (3, 3) rotation from world to right, up, near."""
-    turn, rise = np.radians([azimuth, elevation])
-    right = np.array([-np.sin(turn), np.cos(turn), 0])
-    to_eye = np.append(np.cos(rise) * np.cross(right, [0, 0, 1])[:2], np.sin(rise))
-    return np.stack([right, np.cross(to_eye, right), to_eye], 1)
-
-
-OBJECT_VIEW = view_from(-55, 22)
+OBJECT_VIEW = view_from(*OBJECT_EYE)
 _PANEL_INCHES = 2.2
 
 
@@ -55,41 +46,3 @@ def _draw_panel(axes: Axes, panel: Panel, frame: np.ndarray) -> None:
     order = seen[:, 2].argsort()
     axes.scatter(seen[order, 0], seen[order, 1], c=colours[order], s=7, linewidths=0)
     axes.set(xlim=(-1, 1), ylim=(-1, 1), xticks=[], yticks=[], aspect="equal", frame_on=False)
-
-
-def splat(
-    seen: np.ndarray, shape: tuple[int, int], radius: float, seal: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Draw points (N, 3), in pixels right, up and near from the picture's middle, as discs.
-
-    With `seal`, the gaps between discs are closed, so that nothing shows through a surface.
-
-    Returns:
-        The point that each pixel shows (H, W), or -1, and the light that falls there (H, W).
-    """
-    height, width = shape
-    column, row = np.floor(seen[:, :2] * (1, -1) + (width / 2, height / 2)).T
-    (order,) = np.nonzero((column >= 0) & (column < width) & (row >= 0) & (row < height))
-    order = order[seen[order, 2].argsort(kind="stable")]
-    # Pixels hold ranks of nearness, so that a maximum filter grows discs which hide those behind.
-    ranks = np.full(shape, -1, np.float32)
-    np.maximum.at(ranks, (row[order].astype(int), column[order].astype(int)), np.arange(len(order)))
-    discs = cv2.dilate(ranks, _disc(radius))
-    if seal:  # wider gaps only onto the background, as closing them elsewhere would blur shapes
-        narrow, wide = (cv2.morphologyEx(discs, cv2.MORPH_CLOSE, _disc(k * radius)) for k in (1, 2))
-        discs = np.where(narrow < 0, wide, narrow)
-    shown = np.append(order, -1)[discs.astype(int)]
-
-    # What lies behind its surroundings is darkened, which outlines things and keeps their hue.
-    filled = (shown >= 0).astype(np.float32)
-    near = seen[shown, 2].astype(np.float32) * filled
-    shadow = np.zeros(shape, np.float32)
-    for reach in (radius + 1, 4 * radius + 12):
-        total, weight = (cv2.GaussianBlur(a, (0, 0), reach) for a in (near, filled))
-        shadow += np.tanh((total / weight.clip(1e-6) - near).clip(0) / reach)
-    return shown, 1 - 0.2 * shadow * filled
-
-
-def _disc(radius: float) -> np.ndarray:
-    steps = np.arange(-int(radius), int(radius) + 1)
-    return (np.hypot(steps, steps[:, None]) <= radius).astype(np.uint8)

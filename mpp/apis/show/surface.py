@@ -1,0 +1,42 @@
+"""The points of a file that are shown."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mpp.io.cloud import Cloud
+from mpp.visualization.viewpoint import MOST_POINTS
+
+
+def shown_points(cloud: Cloud) -> np.ndarray:
+    """A cloud's finite points, or points all over a mesh."""
+    return cloud.xyz if cloud.faces is None else cloud.sample(MOST_POINTS)
+
+
+def with_values(cloud: Cloud, columns: Sequence[np.ndarray], blend: bool) -> list[np.ndarray]:
+    """Points to show (N, 3), then the values there (N,) of each of the stored points' `columns`.
+
+    On a mesh those are a `blend` of a triangle's corners, or else the nearest corner's.
+    """
+    if cloud.faces is None or not columns:
+        rows = cloud.finite if cloud.dropped else slice(None)
+        return [shown_points(cloud), *(column[rows] for column in columns)]
+    import trimesh
+
+    cloud.sample(1)  # refuses a mesh without area
+    mesh = trimesh.Trimesh(
+        cloud.stored, cloud.faces[cloud.finite[cloud.faces].all(1)], process=False
+    )
+    points, faces = trimesh.sample.sample_surface(mesh, MOST_POINTS, seed=0)[:2]
+    weights = trimesh.triangles.points_to_barycentric(mesh.triangles[faces], points, "cross")
+    corners = np.asarray(mesh.faces)[faces]  # (N, 3)
+    if blend:
+        return [points, *((column[corners] * weights).sum(1) for column in columns)]
+    nearest = corners[np.arange(len(corners)), weights.argmax(1)]
+    return [points, *(column[nearest] for column in columns)]
+
+
+def size_note(cloud: Cloud) -> str:
+    if cloud.faces is not None:
+        return f"{len(cloud.faces):,} triangles, sampled by area"
+    return f"{len(cloud.xyz):,} point{'s' * (len(cloud.xyz) > 1)}"

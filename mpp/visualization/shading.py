@@ -1,0 +1,94 @@
+"""Points as lit balls. Lengths are those of a `Viewpoint`'s stage, unless they are in pixels."""
+
+import cv2
+import numpy as np
+
+from mpp.visualization.viewpoint import view_from
+
+_LAMPS = 36
+_ROW_BITS, _DEPTH_STEPS = 24, 16  # of a z-buffer's entry; the steps are to a pixel
+
+
+def ball_radius(points: np.ndarray, solid: bool) -> float:
+    """For shuffled points (N, 3): dense ones merge into a surface, and sparse ones stay apart."""
+    rank, points = min(4, len(points) - 1), points.astype(np.float64)
+    squares = (points**2).sum(axis=1)  # |q - p|² = |q|² - 2 q·p + |p|²
+    gaps = [np.partition(squares - points @ (2 * p), rank)[rank] + p @ p for p in points[:64]]
+    spacing = np.sqrt(np.quantile(gaps, 0.7).clip(0)) or 1  # to the fourth neighbour
+    apart = np.sqrt(spacing * (0.005 if solid else 0.0036))
+    return float(np.clip(min(1.2 * spacing, apart), 0.0011, 0.009 if solid else 0.015))
+
+
+def roundness(radius: float) -> float:
+    """How much a ball is shaded as one, from 0 to 1. On small ones that would only be noise."""
+    return float(np.interp(radius, [0.003, 0.009], [0.1, 1]))
+
+
+def daylight(points: np.ndarray, radius: float, azimuth: float) -> np.ndarray:
+    """The light (N,), up to 1, from a sky that is brightest above the eye's left shoulder.
+
+    Lamps all over the sky each cast a shadow map, which shades a surface without its normals.
+    """
+    cell = max(1.5 * radius, 0.003)
+    side = int(2 / cell) + 1
+    heights = np.degrees(np.arcsin(np.linspace(-0.15, 0.98, _LAMPS)))
+    lamps = [view_from(137.5 * place, height) for place, height in enumerate(heights)]  # a spiral
+    sun = view_from(azimuth - 40, 50)[:, 2]
+    powers = np.array([0.25 + max(lamp[:, 2] @ sun, 0) ** 3 for lamp in lamps], np.float32)
+    light, scaled = np.zeros(len(points), np.float32), np.ascontiguousarray(points.T) / cell
+    for lamp, power in zip(lamps, powers / powers.sum(), strict=True):
+        seen = lamp.T.astype(np.float32) @ scaled  # (3, N)
+        column, row = (seen[:2] + side / 2).clip(0, side - 1).astype(np.int32)
+        cells, nearest = row * side + column, np.full(side * side, -np.inf, np.float32)
+        np.maximum.at(nearest, cells, seen[2])
+        light += power * (1.25 - 0.25 * (nearest[cells] - seen[2])).clip(0, 1)
+    return 0.42 + 0.58 * (light / 0.88).clip(0, 1)
+
+
+def splat(
+    seen: np.ndarray, shape: tuple[int, int], radius: float, relief: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Draw points (N, 3), in pixels from the left and top and near, as balls.
+
+    Returns:
+        Whether each pixel shows one (H, W), the point that each of those shows (F,), and its
+        shade there (F,), in which the ball's own has the weight `relief`.
+    """
+    reach = int(radius)
+    height, width = shape[0] + 2 * reach, shape[1] + 2 * reach  # a border for the balls' rims
+    (rows,) = np.nonzero(((seen[:, :2] >= 0) & (seen[:, :2] < shape[::-1])).all(1))
+    x, y = seen[rows, :2].astype(int).T + reach
+    # An entry is a depth followed by a row, so that the greatest says which point is in front.
+    depths = (seen[rows, 2].clip(-1e6, 1e6) * _DEPTH_STEPS).astype(np.int64) + 2**30
+    entries = np.zeros(height * width, np.int64)
+    np.maximum.at(entries, y * width + x, depths << _ROW_BITS | rows)
+    centres = np.flatnonzero(entries)
+    tops = entries[centres]
+    for down, right in np.argwhere(np.ones((2 * reach + 1,) * 2)) - reach:
+        if (square := radius**2 - down**2 - right**2) > 0:
+            bulge, pixels = int(square**0.5 * _DEPTH_STEPS), centres + (down * width + right)
+            np.maximum.at(entries, pixels, tops + (bulge << _ROW_BITS))
+    entries = entries.reshape(height, width)[reach : height - reach, reach : width - reach]
+    filled = entries > 0
+    shown = entries[filled] & (2**_ROW_BITS - 1)
+
+    y, x = filled.nonzero()
+    centre = np.floor(seen[:, :2]).astype(np.float32)[shown]
+    right, down = (x.astype(np.float32) - centre[:, 0], y.astype(np.float32) - centre[:, 1])
+    near = np.sqrt((radius**2 - right**2 - down**2).clip(0))
+    facing = ((0.77 * near - 0.4 * right - 0.5 * down) / radius).clip(0)  # to a lamp up left
+    return filled, shown, 1 + relief * (0.5 * facing - 0.36 + 0.1 * facing**24)
+
+
+def floor_shadow(feet: np.ndarray, heights: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """The light (H, W) on a floor under points at `heights` (N,), with `feet` (N, 2) in pixels."""
+    step = max(shape) / 96
+    coarse = int(shape[0] / step) + 1, int(shape[1] / step) + 1
+    x, y = (feet / step).clip(0, np.array(coarse[::-1]) - 1).astype(int).T
+    dark = np.zeros(coarse, np.float32)
+    np.maximum.at(dark, (y, x), (0.5 + 0.5 * np.exp(-heights.clip(0) / 0.08)).astype(np.float32))
+    dark = cv2.GaussianBlur(cv2.dilate(dark, np.ones((2, 2))), (0, 0), 2.4, sigmaY=1.5)
+    for axis, count in enumerate(coarse):  # it fades before the picture ends
+        fade = (np.minimum(np.arange(count), np.arange(count)[::-1]) / 4).clip(0, 1)
+        dark *= np.expand_dims(fade, 1 - axis)
+    return 1 - 0.26 * cv2.resize(dark, shape[::-1], interpolation=cv2.INTER_CUBIC).clip(0)
