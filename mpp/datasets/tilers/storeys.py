@@ -36,11 +36,16 @@ def find_storeys(points: np.ndarray) -> Iterator[Storey]:
         floor = level_floor(part[:, 2])
         origin = np.array([part[:, 0].min(), part[:, 1].min(), floor], np.float64)
         local = (part - origin).astype(np.float32)  # subtracted in float64
-        grid, span = ground_grid(local), (floor, floor)
+        grid, span, upstairs = ground_grid(local), (floor, floor), None
         if (ground := follow_ground(local, grid)) is not None:
+            # What overhangs a level floor passes for higher ground, until its storey is found.
+            if np.mean((np.abs(ground) < SLICE) | (ground > _LOWEST * SLICE)) > 0.95:
+                upstairs = _Slices(local[:, 2], grid).upstairs()
             local[:, 2] -= ground
             span = floor + ground.min(), floor + ground.max()
-        if (upstairs := _Slices(local[:, 2], grid).upstairs()) is None:
+        if upstairs is None:
+            upstairs = _Slices(local[:, 2], grid).upstairs()
+        if upstairs is None:
             yield Storey(rows, local, span)
         else:
             waiting += [rows[upstairs], rows[~upstairs]]
@@ -55,7 +60,6 @@ class _Slices:
         self.slice_of = (heights / SLICE).clip(0, count - 1).astype(np.int32)
         entries = np.ones(len(heights), np.int32), (self.slice_of, grid.cell_of)
         self.crowds = csr_array(entries, (count, len(grid)))
-        self.over_floor = self._within(0, _WALL)  # unlike a roof seen from the air
 
     def upstairs(self) -> np.ndarray | None:
         """Which points (N,) are on or over the next floor: a sheet overhead with rooms on it."""
@@ -68,12 +72,11 @@ class _Slices:
             rooms = ceiling & roofed
             if rooms.sum() < ROOM:  # as in scans that leave out the ceilings
                 rooms = roofed = self._walled(ceiling, first)
-            if rooms.sum() < ROOM:
+            if (rooms & self._within(0, _WALL)).sum() < ROOM:  # a roof has no floor beneath it
                 continue
-            # A slab may show both its faces. Tables cover less of a room than its floor does.
-            for level in range(first + _WALL, first - 1, -1):
+            for level in range(first + _WALL, first - 1, -1):  # a slab may show both its faces
                 floor = self._sheet(level)
-                if (floor & rooms).sum() > rooms.sum() / 2 and self._bears_walls(rooms, level):
+                if (floor & rooms).sum() > rooms.sum() / 2 and self._bears(rooms, first, level):
                     return self._over(rooms | floor & roofed, level)
         return None
 
@@ -83,7 +86,7 @@ class _Slices:
 
     def _sheet(self, level: int) -> np.ndarray:
         """The cells (C,) of a wide, thin surface whose fullest slice is this. Walls are narrow."""
-        cells = self.grid.opened(self._within(level - 1, level + 2) & self.over_floor, 1)
+        cells = self.grid.opened(self._within(level - 1, level + 2), 1)
         counts = self.crowds[level - _WALL : level + _WALL] @ cells
         # Foliage is wide too, but no more crowded than the slices around it.
         thin = counts[_WALL] >= max(3 * np.median(counts), *counts[_WALL - 1 : _WALL + 2])
@@ -98,14 +101,21 @@ class _Slices:
         furnished = inner & self._within(level + 2, level + _WALL)
         return between & (furnished.sum() > inner.sum() / 10)
 
-    def _bears_walls(self, rooms: np.ndarray, level: int) -> bool:
-        return bool((self.crowds[level : level + _WALL] @ rooms).all())
+    def _bears(self, rooms: np.ndarray, ceiling: int, level: int) -> bool:
+        """Whether walls rise from this level, and there is a gap beneath it. A table has legs."""
+        inner = rooms[self.grid.around].all(1)
+        beneath = (self.crowds[ceiling + 1 : level] > 0) @ inner.astype(int)
+        clear = len(beneath) < 2 or beneath.min() <= inner.sum() / 20
+        return bool(clear and (self.crowds[level : level + _WALL] @ rooms).all())
 
     def _over(self, rooms: np.ndarray, level: int) -> np.ndarray:
         """The points (N,) from the floor up. A tall hall beside the rooms stays whole."""
-        grid = self.grid
-        floor = np.median(self.heights[(self.slice_of == level) & rooms[grid.cell_of]])
-        high = self.heights > floor - 0.8 * SLICE
+        grid, span = self.grid, ((level - 4) * SLICE, (level + 2) * SLICE)
+        # The cut is just under the highest crowd, since a thin slab's faces share a slice or two.
+        counts, edges = np.histogram(self.heights[rooms[grid.cell_of]], 24, span)
+        crowd = np.flatnonzero(counts >= counts[12:].max() / 2)[-1]
+        sparse = counts[:crowd] <= counts[:crowd].min() + counts[crowd] / 20
+        high = self.heights > edges[np.flatnonzero(sparse)[-1]] + SLICE / 8
         # Outer walls join the rooms, and so does furniture that hid the floor.
         rest = grid.holding(high) & ~rooms
         regions = grid.regions(rest[:, None] & rest[grid.around])
