@@ -16,8 +16,9 @@ from mpp.datasets.layouts import (
 from mpp.datasets.release import check_labels, find_release, first_present, up_axis
 from mpp.datasets.splits import release_split
 from mpp.errors import UserError
-from mpp.io.clouds import read_table, sample_off
+from mpp.io.clouds import read_table
 from mpp.io.lists import check_present, read_entries, read_file_list
+from mpp.io.meshes import sample_off
 from mpp.io.pickles import read_pickle
 from mpp.registry import DATASETS
 
@@ -85,6 +86,12 @@ class ModelNet40(ObjectDataset):
             official_sizes=(9843, 2468),
             **shapes._asdict(),
         )
+
+
+def is_modelnet40(root: Path) -> bool:
+    """Whether a folder is one of its releases, rather than a user's own classes."""
+    marks = ("*.h5", "modelnet40_*.txt", "modelnet40_*.dat", "*_files.txt")
+    return any(any(root.glob(mark)) for mark in marks) or find_class_folders(root) == CLASSES
 
 
 def _read_classes(path: Path) -> list[str]:

@@ -14,8 +14,10 @@ from mpp.datasets.detection import BoxDataset, BoxedScene
 from mpp.datasets.release import find_release, first_present, up_axis
 from mpp.datasets.splits import count_caveat, release_split, split_rows
 from mpp.errors import UserError
+from mpp.io.cloud import COLOURS
 from mpp.io.clouds import read_npy
 from mpp.io.lists import read_entries
+from mpp.io.reading import read_points
 from mpp.registry import DATASETS
 
 USUAL_ROOTS = ("data/scannet",)
@@ -143,7 +145,10 @@ def read_raw_scan(folder: Path, name: str, label_table: Path) -> Scan:
     with _parsing(label_table) as file:
         table = csv.DictReader(file.read_text("utf-8-sig").splitlines(), delimiter="\t")
         nyu40 = {row["raw_category"]: int(row["nyu40id"]) for row in table}
-    vertices = _read_vertices(folder / f"{name}_vh_clean_2.ply")
+    with _parsing(folder / f"{name}_vh_clean_2.ply") as file:
+        mesh = read_points(file)
+        colours = [mesh.fields[colour] for colour in COLOURS]
+    vertices = np.column_stack([mesh.stored, *colours]).astype(np.float32)
     with _parsing(folder / f"{name}.txt") as file:
         pairs = (line.partition("=") for line in read_entries(file))
         text = {key.strip(): value for key, _, value in pairs}["axisAlignment"]
@@ -168,14 +173,6 @@ def read_raw_scan(folder: Path, name: str, label_table: Path) -> Scan:
     kept = draw_rows(len(vertices), name) if len(vertices) > NUM_POINTS else slice(None)
     bbox = np.array(boxes, np.float64).reshape(-1, 7)
     return Scan(vertices[kept], semantic[kept], instances[kept], bbox)
-
-
-def _read_vertices(path: Path) -> np.ndarray:
-    from trimesh.exchange.ply import load_ply  # takes a second to import
-
-    with _parsing(path), path.open("rb") as file:
-        mesh = load_ply(file, fix_texture=False, skip_materials=True)
-        return np.column_stack([mesh["vertices"], mesh["vertex_colors"][:, :3]]).astype(np.float32)
 
 
 @contextmanager

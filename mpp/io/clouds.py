@@ -1,14 +1,11 @@
 """One cloud from one file, as an array with a row for each point."""
 
-import io
-import re
-import zlib
 from pathlib import Path
 
 import numpy as np
 
 from mpp.errors import UserError
-from mpp.io.lists import read_entries, read_text, split_entries
+from mpp.io.lists import read_text, split_entries
 
 
 def read_npy(path: Path) -> np.ndarray:
@@ -49,53 +46,3 @@ def parse_table(text: str, path: Path) -> np.ndarray:
         raise UserError(
             f"{path} should hold only rows of numbers, such as 0.1,-0.2,0.3: {error}"
         ) from error
-
-
-def read_ply(path: Path) -> np.ndarray:
-    """Every vertex, in the file's order."""
-    from trimesh.exchange.ply import load_ply
-
-    try:
-        with path.open("rb") as file:
-            content = load_ply(file, fix_texture=False, skip_materials=True)
-        vertices, count = content["vertices"], content["metadata"]["_ply_raw"]["vertex"]["length"]
-    except (ValueError, LookupError, TypeError) as error:
-        raise UserError(f"{path} is not a whole PLY file with vertices: {error}") from error
-    if len(vertices) != count:
-        raise UserError(f"{path} is cut short: it has {len(vertices):,} of {count:,} vertices.")
-    return vertices
-
-
-def read_xyz(path: Path) -> np.ndarray:
-    """(N, 3) floats, from the first three columns of a file of any kind that is read here."""
-    readers = {".npy": read_npy, ".ply": read_ply, ".bin": read_scan}
-    readers |= dict.fromkeys((".txt", ".pts", ".xyz", ".csv"), read_table)
-    if not path.is_file():
-        raise UserError(f"There is no file {path}.")
-    if path.suffix.lower() not in readers:
-        raise UserError(f"Cannot read {path}. Its name should end in {', '.join(readers)}.")
-    table = readers[path.suffix.lower()](path)
-    if table.ndim != 2 or table.shape[1] < 3 or table.dtype.kind not in "fiu":
-        raise UserError(f"{path} should hold (N, 3) numbers, not {table.shape} {table.dtype}.")
-    return table[:, :3].astype(np.float32 if table.dtype == np.float32 else np.float64)
-
-
-def sample_off(path: Path, count: int) -> np.ndarray:
-    """Points on an OFF mesh, by area. The seed is the file's name, so a copy gives the same."""
-    import trimesh  # takes a second, which runs from a pack need not pay
-
-    text = re.sub("#.*", "", "\n".join(read_entries(path)))
-    header = re.match(r"\s*C?OFF\s*\d+\s+(\d+)", text)  # ModelNet40 has "OFF120 60 0"
-    if not header:
-        raise UserError(f"{path} does not start with OFF and the counts of vertices and faces.")
-    try:
-        mesh = trimesh.load_mesh(io.StringIO(text), "off", process=False)
-    except (ValueError, LookupError) as error:
-        raise UserError(f"{path} is not a whole OFF mesh: {error}") from error
-    if len(mesh.faces) < int(header[1]):
-        raise UserError(f"{path} is cut short: it has {len(mesh.faces)} of {header[1]} faces.")
-    if not ((mesh.faces >= 0) & (mesh.faces < len(mesh.vertices))).all():  # older trimesh allows it
-        raise UserError(f"{path} has a face whose corner is not among its vertices.")
-    if not 0 < (area := mesh.area if len(mesh.faces) else 0) < np.inf:
-        raise UserError(f"{path} has no surface to sample: its area is {area}.")
-    return trimesh.sample.sample_surface(mesh, count, seed=zlib.crc32(path.stem.encode()))[0]

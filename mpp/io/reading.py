@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from mpp.errors import UserError, naming
 from mpp.io.cloud import Cloud
 from mpp.io.formats.arrays import from_array
+from mpp.io.formats.records import plain_colours
 
 # The module in `formats` for each suffix.
 _FORMATS = {f".{name}": name for name in ("ply", "pcd", "las", "off", "obj", "stl", "npy", "npz")}
@@ -33,7 +34,7 @@ def read_points(path: str | os.PathLike) -> Cloud:
     with naming(path):
         reader = import_module(f"mpp.io.formats.{_FORMATS[path.suffix.lower()]}")
     try:
-        return _checked(replace(reader.read(path), path=path))
+        return _finished(replace(reader.read(path), path=path))
     except UserError:
         raise
     except Exception as error:  # in a library, damage can raise anything
@@ -43,7 +44,7 @@ def read_points(path: str | os.PathLike) -> Cloud:
 def as_cloud(array: ArrayLike) -> Cloud:
     """The points in an array, by the same rules as in a .npy file."""
     try:
-        return _checked(from_array(np.asarray(array)))
+        return _finished(from_array(np.asarray(array)))
     except ValueError as error:
         raise UserError(f"Cannot use the array as a cloud: {error}.") from error
 
@@ -62,10 +63,10 @@ def _check_file(path: Path) -> None:
             raise UserError(f"{path} is {kind}.")
 
 
-def _checked(cloud: Cloud) -> Cloud:
+def _finished(cloud: Cloud) -> Cloud:
     if not np.isfinite(cloud.stored[:1]).all() and not cloud.finite.any():  # one row mostly tells
         raise ValueError(f"none of its {len(cloud.stored):,} points is finite")
-    return cloud
+    return replace(cloud, fields=plain_colours(cloud.fields))
 
 
 def _cause(error: Exception) -> str:

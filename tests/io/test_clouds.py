@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from mpp.errors import UserError
-from mpp.io.clouds import read_table, sample_off
+from mpp.io.clouds import read_table
+from mpp.io.meshes import sample_off
 from tests.support import TWO_TRIANGLES
 
 

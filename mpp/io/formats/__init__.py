@@ -1,1 +1,1 @@
-"""A reader for each format of point file."""
+"""A reader for each format, imported when a file needs it. Each has `read(path) -> Cloud`."""

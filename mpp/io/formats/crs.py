@@ -15,7 +15,7 @@ _PROJECTION, _GEOGRAPHIC = 1, 2
 
 
 def read_unit(header: laspy.LasHeader) -> tuple[float, float, float] | None:
-    """Metres in a unit along x, y and z, with NaN for degrees. z follows x unless it has its own."""
+    """Metres in a unit along x, y and z, with NaN for degrees. By default z follows x."""
     records = [*header.vlrs, *(header.evlrs or ())]
     texts = [record.string for record in records if isinstance(record, WktCoordinateSystemVlr)]
     keys = {

@@ -1,16 +1,13 @@
 """NumPy's .npz. Pickled members are passed over."""
 
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
 from zipfile import ZipFile, ZipInfo
 
 import numpy as np
 
 from mpp.io.cloud import Cloud
 from mpp.io.formats.arrays import Unread, from_named
-from mpp.io.formats.columns import overlay
 from mpp.io.formats.npy import read_header
 
 
@@ -30,16 +27,3 @@ def read(path: Path) -> Cloud:
 def _load(archive: ZipFile, member: ZipInfo) -> np.ndarray:
     with archive.open(member) as file:
         return np.lib.format.read_array(file, allow_pickle=False)
-
-
-def write(file: BinaryIO, cloud: Cloud, comments: Sequence[str]) -> None:
-    arrays = {"points": cloud.stored}
-    if cloud.faces is not None:
-        arrays["faces"] = cloud.faces
-    if comments:
-        arrays["comments"] = np.array("\n".join(comments))
-    # np.savez would take a field named "file" for its own argument.
-    with ZipFile(file, "w") as archive:
-        for name, array in overlay(cloud.fields, arrays).items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array, allow_pickle=False)

@@ -2,16 +2,13 @@
 
 import io
 import warnings
-from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from mpp.errors import needing_extra
 from mpp.io.cloud import COLOURS, Cloud
-from mpp.io.formats.columns import flat_columns, one_line
 from mpp.io.formats.records import Reheaded, check_count, check_whole, from_columns
 
 with needing_extra("pcd"):
@@ -40,7 +37,7 @@ def read(path: Path) -> Cloud:
             count=widths,
             points=length,
             width=length,
-            data=header["DATA"][0],
+            data=pypcd4.Encoding(header["DATA"][0]),
         )
         rows = _read_rows(file, metadata, path.stat().st_size - file.tell())
     check_whole(len(rows), length, "points")
@@ -75,20 +72,3 @@ def _read_rows(file: Reheaded, metadata: pypcd4.MetaData, size: int) -> np.ndarr
         check_whole(unpacked // dtype.itemsize, metadata.points, "points")
     file.show(metadata.compose_header().splitlines())
     return pypcd4.PointCloud.from_fileobj(file).pc_data
-
-
-def write(file: BinaryIO, cloud: Cloud, comments: Sequence[str]) -> None:
-    columns = flat_columns(cloud, _with_packed_colours(cloud.fields))
-    types = [values.dtype for values in columns.values()]
-    file.writelines(f"# {one_line(comment)}\n".encode() for comment in comments)
-    pypcd4.PointCloud.from_points(list(columns.values()), list(columns), types).save(file)
-
-
-def _with_packed_colours(fields: Mapping[str, np.ndarray]) -> Mapping[str, np.ndarray]:
-    """PCL and its viewers know colours only as `rgb`."""
-    if "rgb" in fields or any(
-        key not in fields or fields[key].dtype != np.uint8 for key in COLOURS
-    ):
-        return fields
-    packed = pypcd4.PointCloud.encode_rgb([fields[key] for key in COLOURS])
-    return {"rgb": packed} | {key: fields[key] for key in fields if key not in COLOURS}

@@ -9,10 +9,16 @@ import numpy as np
 from trimesh.exchange.ply import load_ply
 
 from mpp.io.cloud import Cloud
-from mpp.io.formats.records import Reheaded, check_count, check_whole, from_columns, triangles
+from mpp.io.formats.records import (
+    PLY_TYPES,
+    Reheaded,
+    check_count,
+    check_whole,
+    from_columns,
+    triangles,
+)
 
-_CODES = dict(char="b", uchar="B", short="h", ushort="H", int="i", uint="I", float="f", double="d")
-_CODES |= dict(int64="q", uint64="Q")  # NumPy knows the other names with sizes
+_CODES = PLY_TYPES | dict(int64="q", uint64="Q")  # NumPy knows the other names with sizes
 _ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 
 

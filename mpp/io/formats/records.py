@@ -1,4 +1,4 @@
-"""What the readers share. They raise ValueError with the cause, and `read_points` names the file."""
+"""What the readers share. They raise ValueError("it ..."), and `read_points` names the file."""
 
 import io
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,6 +8,9 @@ import numpy as np
 
 from mpp.io.cloud import COLOURS, MAX_POINTS, Cloud
 
+PLY_TYPES = dict(
+    char="b", uchar="B", short="h", ushort="H", int="i", uint="I", float="f", double="d"
+)
 _COLOUR_SPELLINGS = (COLOURS, ("r", "g", "b"), tuple(f"diffuse_{name}" for name in COLOURS))
 
 
@@ -64,7 +67,7 @@ def from_columns(columns: Mapping[str, np.ndarray], faces: np.ndarray | None = N
 def assemble(
     points: np.ndarray, fields: Mapping[str, np.ndarray], faces: np.ndarray | None = None
 ) -> Cloud:
-    """A cloud in the machine's byte order, with plain colours, and faces only if it has any."""
+    """A cloud in the machine's byte order, with faces only if it has any."""
     if points.ndim != 2 or points.dtype.kind not in "fiu":
         raise ValueError(f"its points should be (N, 3) numbers, not {points.shape} {points.dtype}")
     check_count(len(points))
@@ -78,7 +81,7 @@ def assemble(
         for name, values in fields.items()
     }
     stored = points.astype(np.float32 if single else np.float64, copy=False)
-    return Cloud(stored, plain_colours(fields), faces)
+    return Cloud(stored, fields, faces)
 
 
 def triangles(polygons: np.ndarray | Sequence) -> np.ndarray:
@@ -94,23 +97,27 @@ def triangles(polygons: np.ndarray | Sequence) -> np.ndarray:
 def plain_colours(fields: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Colours as uint8 `red`, `green` and `blue`. The file's brightest value tells their range."""
     names = next(filter(None, (_find(spelling, fields) for spelling in _COLOUR_SPELLINGS)), None)
-    if not names or any(fields[name].dtype.kind not in "fiu" for name in names):
+    if not names or not (channels := _eight_bits([fields[name] for name in names])):
         return fields
-    channels = _eight_bits([fields[name] for name in names])
     renamed = dict(zip(names, zip(COLOURS, channels, strict=True), strict=True))
     return dict(renamed.get(name, (name, values)) for name, values in fields.items())
 
 
-def _eight_bits(channels: list[np.ndarray]) -> list[np.ndarray]:
+def _eight_bits(channels: list[np.ndarray]) -> list[np.ndarray] | None:
+    """None for values that are no colours."""
+    if any(channel.dtype.kind not in "fiu" or channel.ndim > 1 for channel in channels):
+        return None
     if all(channel.dtype == np.uint8 for channel in channels):
         return channels
     if all(channel.dtype == np.uint16 for channel in channels):
         packed = np.stack(channels)
         return list((packed >> 8 if packed.max() > 255 else packed).astype(np.uint8))
-    values = np.nan_to_num(np.stack(channels, dtype=np.float32), copy=False, posinf=0)
-    if (brightest := values.max()) > 255:
+    values = np.nan_to_num(np.stack(channels, dtype=np.float32), copy=False)
+    if values.min() < -0.01 or (brightest := values.max()) >= 2**16:
+        return None
+    if brightest >= 256:
         values //= 256
-    elif brightest <= 1 and channels[0].dtype.kind == "f":
+    elif brightest <= 1.01 and channels[0].dtype.kind == "f":
         values *= 255
     return list(values.round().clip(0, 255).astype(np.uint8))
 

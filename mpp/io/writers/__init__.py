@@ -1,0 +1,1 @@
+"""A module for each format that is written. They raise ValueError with the cause."""

@@ -1,0 +1,39 @@
+"""CSV with a header, and numbers in full. It has no place for faces or comments."""
+
+import csv
+import io
+from collections.abc import Sequence
+from typing import BinaryIO
+
+import numpy as np
+
+from mpp.io.cloud import Cloud
+from mpp.io.writers.columns import Fields, overlay, split_columns, with_axes
+
+_CHUNK = 1 << 16  # rows
+
+
+def write(file: BinaryIO, cloud: Cloud, fields: Fields, comments: Sequence[str]) -> None:
+    columns = split_columns(with_axes(cloud, overlay(cloud.fields, fields)))
+    text = io.TextIOWrapper(file, "utf-8", newline="")
+    table = csv.writer(text)
+    table.writerow(map(_inert, columns))
+    for start in range(0, len(cloud.stored), _CHUNK):
+        cells = (_cells(values[start : start + _CHUNK]) for values in columns.values())
+        table.writerows(zip(*cells, strict=True))
+    text.detach()  # flushes, and leaves `file` open
+
+
+def _cells(values: np.ndarray) -> list:
+    if values.dtype.kind in "biuf":
+        return (values.view(np.uint8) if values.dtype == bool else values).tolist()
+    cells = values.tolist()
+    return [
+        _inert(cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell))
+        for cell in cells
+    ]
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet must not take it for a formula."""
+    return f"'{text}" if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else text
