@@ -1,0 +1,34 @@
+import pytest
+
+from mpp.errors import UserError
+from mpp.io.finding import find_files
+
+CLOUDS = ["a.PLY", "b[1].xyz", "deep/c.las", "deep/er/d.txt", "train_car.txt"]
+OTHERS = ["._a.ply", ".git/e.ply", "README.txt", "LICENSE-MIT.txt", "deep/up_axis.txt", "f.png"]
+
+
+@pytest.fixture
+def found(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in [*CLOUDS, *OTHERS]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "empty").mkdir()
+    return lambda *arguments: [path.as_posix() for path in find_files(arguments)]
+
+
+def test_folders_and_globs_give_their_clouds_in_order(found):
+    assert found(".") == found("*") == CLOUDS
+    assert sorted(found("**")) == CLOUDS
+    assert found("**/*.txt") == ["deep/er/d.txt", "train_car.txt"]
+
+
+def test_named_files_are_kept_as_given_and_once(found, tmp_path):
+    named = ["missing.ply", "README.txt", "b[1].xyz", "deep/c.las"]
+    assert found(*named, tmp_path / "deep/c.las", "deep") == [*named, "deep/er/d.txt"]
+
+
+@pytest.mark.parametrize("argument", ["empty", "*.pcd"])
+def test_finding_nothing_is_an_error(found, argument):
+    with pytest.raises(UserError, match="Found no point clouds in"):
+        found("a.PLY", argument)

@@ -1,0 +1,178 @@
+import csv
+from dataclasses import replace
+from pathlib import Path
+
+import laspy
+import numpy as np
+import pypcd4
+import pyproj
+import pytest
+import trimesh
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from mpp.errors import UserError
+from mpp.io.cloud import COLOURS, Cloud
+from mpp.io.reading import read_points
+from mpp.io.writing import WRITABLE, write_points
+
+SAMPLES = Path(__file__).resolve().parents[3] / "shared/data/formats/las"
+POINTS = np.array([[3.5, 5_000_000.01, 1], [2, 5_000_000.02, 0], [2, 5_000_000.03, 0.25]])
+LABELS = np.array([-1, 32, 70_000])
+
+
+def columns_by_library(path):
+    if path.suffix == ".ply":
+        return trimesh.load(path, process=False).metadata["_ply_raw"]["vertex"]["data"]
+    if path.suffix == ".pcd":
+        return pypcd4.PointCloud.from_path(path).pc_data
+    if path.suffix == ".csv":
+        return np.genfromtxt(path, delimiter=",", names=True, ndmin=1)
+    if path.suffix == ".npz":
+        with np.load(path) as content:
+            return dict(zip("xyz", content["points"].T, strict=True), **content)
+    return laspy.read(path)
+
+
+@st.composite
+def clouds(draw):
+    length = draw(st.integers(1, 6))
+    near = draw(arrays("f8", (length, 3), elements=st.floats(-100, 100)))
+    points = (near + draw(st.sampled_from([0, 5e6]))).astype(draw(st.sampled_from(["f4", "f8"])))
+    kind = draw(st.sampled_from(["?", "i1", "u2", ">i4", "u4", "f2", "f4", "f8"]))
+    fields = {name: draw(arrays("u1", length)) for name in COLOURS}
+    fields["value"] = draw(arrays(kind, length, elements=dict(allow_nan=False)))
+    return Cloud(points, fields)
+
+
+@pytest.mark.parametrize("suffix", WRITABLE)
+@settings(max_examples=20, deadline=None, derandomize=True, database=None)
+@given(cloud=clouds())
+def test_what_is_written_reads_back(tmp_path_factory, suffix, cloud):
+    path, labels = tmp_path_factory.getbasetemp() / f"a{suffix}", np.resize(LABELS, len(cloud.xyz))
+    write_points(path, cloud, {"label": labels}, ["a comment"])
+    back, theirs = read_points(path), columns_by_library(path)
+    tolerance = 1e-7 if suffix in (".las", ".laz") else 0
+    for points in back.stored, np.column_stack([theirs[axis] for axis in "xyz"]):
+        np.testing.assert_allclose(points, cloud.stored, rtol=0, atol=tolerance)
+    for name, values in (cloud.fields | {"label": labels}).items():
+        np.testing.assert_array_equal(back.fields[name], values)
+        if name not in COLOURS:
+            np.testing.assert_array_equal(theirs[name], values)
+
+
+@pytest.mark.parametrize("suffix", WRITABLE)
+def test_no_field_is_lost_to_a_name(tmp_path, suffix):
+    own = {"label": LABELS + 1, "source_label": LABELS + 2, "intensity": LABELS / 2}
+    write_points(tmp_path / f"a{suffix}", Cloud(POINTS, own), {"label": LABELS})
+    fields = read_points(tmp_path / f"a{suffix}").fields
+    intensity = fields.get("source_intensity", fields["intensity"])  # LAS's own holds no fractions
+    assert [fields[f"{'source_' * n}label"][0] for n in range(3)] == [-1, 1, 0]
+    assert intensity.tolist() == [-0.5, 16, 35_000]
+
+
+@pytest.mark.parametrize("suffix", [".ply", ".npz"])
+def test_faces_are_kept(tmp_path, suffix):
+    write_points(tmp_path / f"a{suffix}", Cloud(POINTS, faces=np.array([[2, 0, 1]])))
+    assert read_points(tmp_path / f"a{suffix}").faces.tolist() == [[2, 0, 1]]
+
+
+@pytest.mark.parametrize("suffix", [".ply", ".pcd", ".csv", ".npz"])
+def test_dropped_points_keep_their_rows(tmp_path, suffix):
+    write_points(tmp_path / f"a{suffix}", Cloud(POINTS * [[1], [np.nan], [1]]), {"label": LABELS})
+    back = read_points(tmp_path / f"a{suffix}")
+    assert back.fields["label"][back.finite].tolist() == [-1, 70_000]
+
+
+def assert_copied(source, out, renamed=()):
+    old, new = laspy.read(source), laspy.read(out)
+    for name in "version", "scales", "offsets", "uuid", "system_identifier":
+        np.testing.assert_equal(getattr(new.header, name), getattr(old.header, name))
+    assert old.header.creation_date in (new.header.creation_date, None)
+    assert new.header.parse_crs() == old.header.parse_crs()
+    for name in old.points.array.dtype.names:
+        kept = new.points.array[f"source_{name}" if name in renamed else name]
+        assert kept.tobytes() == old.points.array[name].tobytes(), name
+    assert new["label"].tolist() == np.resize(LABELS, len(old.points)).tolist()
+    return new
+
+
+@pytest.mark.parametrize("suffix", [".las", ".laz"])
+def test_las_to_las_is_a_copy_with_more_dimensions(tmp_path, suffix):
+    source, out = tmp_path / "in.las", tmp_path / f"out{suffix}"
+    las = laspy.create(point_format=3)
+    las.header.add_crs(pyproj.CRS("EPSG:2903"))
+    las.header.system_identifier = "Tür".encode("latin1")
+    las.vlrs.append(laspy.VLR("own", 7, "", b"kept"))
+    scaled = laspy.ExtraBytesParams("height", "i2", scales=[0.1], offsets=[3.0])
+    las.add_extra_dims([laspy.ExtraBytesParams("label", "u1"), scaled])
+    las.xyz, las.red, las.intensity = POINTS, [65535, 300, 1], [4, 5, 6]
+    las.label, las.height = [1, 2, 3], [0.3, 7.7, -1]
+    with laspy.open(source, "w", header=las.header, encoding_errors="ignore") as writer:
+        writer.write_points(las.points)
+    cloud = read_points(source)
+    assert cloud.fields["height"] == pytest.approx([0.3, 7.7, -1])
+    write_points(out, cloud, {"label": LABELS, "intensity": np.arange(3)})
+    new = assert_copied(source, out, renamed=("label", "intensity"))
+    assert new.vlrs.get_by_id("own")[0].record_data == b"kept"
+    assert new.intensity.tolist() == [0, 1, 2]
+    assert new.header.are_points_compressed == (suffix == ".laz")
+    with pytest.raises(UserError, match="'classification' cannot hold"):
+        write_points(out, cloud, {"classification": np.array([0, 1, 32])})
+    write_points(out, replace(cloud, stored=POINTS + 1))
+    np.testing.assert_allclose(laspy.read(out).xyz, POINTS + 1, rtol=0, atol=1e-8)
+
+
+@pytest.mark.skipif(not SAMPLES.is_dir(), reason="other projects' sample files are not at hand")
+def test_other_projects_las_files_are_copied(tmp_path):
+    for source in SAMPLES.iterdir():
+        cloud, out = read_points(source), tmp_path / source.name
+        write_points(out, cloud, {"label": np.resize(LABELS, len(cloud.stored))}, ["0 floor"])
+        assert_copied(source, out)
+
+
+def test_comments_stay_comments(tmp_path):
+    comments = ["0 floor", "a\nelement vertex 9\r\nend_header\n", "end_header", "Tür\u2028\0", ""]
+    write_points(tmp_path / "a.ply", Cloud(POINTS), comments=comments)
+    header = (tmp_path / "a.ply").read_bytes().split(b"end_header")[0].decode("ascii")
+    lines = [line[8:] for line in header.splitlines() if line.startswith("comment ")]
+    assert [line.encode().decode("unicode_escape") for line in lines] == comments
+    assert columns_by_library(tmp_path / "a.ply")["x"].tolist() == [3.5, 2, 2]
+
+
+def test_text_stays_text(tmp_path):
+    cloud = Cloud(POINTS, {"=a": np.array(["=1+1", 'a,"b"', "Tür"], object)})
+    write_points(tmp_path / "a.csv", cloud)
+    rows = csv.reader((tmp_path / "a.csv").read_text("utf-8").splitlines())
+    assert [row[3] for row in rows] == ["'=a", "'=1+1", 'a,"b"', "Tür"]
+    write_points(tmp_path / "a.npz", cloud)
+    assert read_points(tmp_path / "a.npz").fields["=a"].tolist() == cloud.fields["=a"].tolist()
+
+
+def test_wide_fields_and_odd_names_become_columns(tmp_path):
+    write_points(tmp_path / "a.ply", Cloud(POINTS, {"gps time": LABELS}), {"f": POINTS[:, :2]})
+    assert columns_by_library(tmp_path / "a.ply").dtype.names[3:] == ("gps_time", "f_0", "f_1")
+
+
+@pytest.mark.parametrize(
+    ("name", "cloud", "fields", "cause"),
+    [
+        ("a.ply", Cloud(POINTS), {"label": LABELS[:2]}, "for 3 points"),
+        ("a.ply", Cloud(POINTS), {"time": LABELS + 2**60}, "exactly"),
+        ("a.pcd", Cloud(POINTS), {"name": np.array(["a"] * 3)}, "is text"),
+        ("a.las", Cloud(POINTS * np.nan), {}, "not finite"),
+        ("a.obj", Cloud(POINTS), {}, "should end in"),
+    ],
+)
+def test_a_failed_write_leaves_the_old_file(tmp_path, name, cloud, fields, cause):
+    (tmp_path / name).write_text("old")
+    with pytest.raises(UserError, match=f"{name}.*{cause}"):
+        write_points(tmp_path / name, cloud, fields)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_the_input_is_never_replaced(tmp_path):
+    write_points(tmp_path / "new/a.ply", Cloud(POINTS))
+    with pytest.raises(UserError, match="is the input"):
+        write_points(tmp_path / "new/../new/a.ply", read_points(tmp_path / "new/a.ply"))
