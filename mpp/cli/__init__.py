@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import mpp
-from mpp.cli import data, embed, info, predict, probe, show, sweep, test, train, zoo
+from mpp.cli import data, embed, export, info, predict, probe, show, sweep, test, train, zoo
 from mpp.errors import UserError
 
 
@@ -15,7 +15,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="mpp", description=mpp.__doc__)
     parser.add_argument("--version", action="version", version=f"mpp {mpp.__version__}")
     verbs = parser.add_subparsers(title="commands", metavar="VERB", required=True)
-    for verb in train, test, probe, sweep, info, predict, embed, show, data, zoo:
+    for verb in train, test, probe, sweep, info, predict, embed, show, export, data, zoo:
         name = verb.__name__.rpartition(".")[2]
         command = verbs.add_parser(name, help=verb.__doc__, description=verb.__doc__)
         verb.add_arguments(command)

@@ -90,9 +90,15 @@ class MaskedSceneEncoder(nn.Module):
     def encode(self, patches: Patches) -> tuple[Tensor, Tensor]:
         places, x = patches.centres, self.embedder(patches.contents)
         for number, (layer, reach) in enumerate(zip(self.layers, self.reach, strict=True)):
-            gaps = torch.cdist(places, places, compute_mode="donot_use_mm_for_euclid_dist")
-            x = layer(x, allowed=gaps[:, None] < reach)
+            x = layer(x, allowed=_gaps(places)[:, None] < reach)
             if number == 0:
                 (offsets, places), members = self.regroup.group(places)
                 x = self.aggregate(torch.cat([offsets, take(x, members)], 3))
         return places, x
+
+
+def _gaps(places: Tensor) -> Tensor:
+    """(B, M, 3) -> the distances between them, (B, M, M)."""
+    if torch.compiler.is_compiling():  # ONNX has no cdist
+        return (places[:, :, None] - places[:, None]).norm(dim=3)
+    return torch.cdist(places, places, compute_mode="donot_use_mm_for_euclid_dist")

@@ -1,5 +1,6 @@
 """PointNet++'s set aggregation, which is 3DETR's patch embedder."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
@@ -50,5 +51,5 @@ def _folded(layer: Pointwise, x: Tensor) -> tuple[Tensor, Tensor]:
     weight = layer.linear.weight
     with full_precision(x):
         moments = partial(patch_moments, widen(x).flatten(0, 1), weight, weight.new_zeros(()))
-        scale, shift = fold(layer.norm, moments, x.shape[:3].numel())
+        scale, shift = fold(layer.norm, moments, math.prod(x.shape[:3]))
     return scale[:, None] * weight, shift

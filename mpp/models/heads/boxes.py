@@ -18,6 +18,12 @@ class Proposals(NamedTuple):
     boxes: Tensor  # (layers, B, Q, 6)
     angles: Tensor | None  # (layers, B, Q, 2): the logit and the residual of the one heading
 
+    def scores(self) -> tuple[Tensor, Tensor]:
+        """The last layer's score for each class (B, Q, classes), and its objectness (B, Q)."""
+        chances = self.logits[-1].softmax(2)
+        objectness = 1 - chances[..., -1]
+        return chances[..., :-1] * objectness[..., None], objectness
+
 
 @MODELS.register_module()
 class BoxHead(nn.Module):

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from mpp.errors import unknown
-from mpp.models.base import PatchModel, split_samples
+from mpp.models.base import PatchModel, pool, split_samples
 from mpp.models.layers.class_token import build_class_token
 from mpp.models.layers.width import build_at_width
 from mpp.registry import MODELS
@@ -41,10 +41,16 @@ class Classifier(PatchModel):
 
     def classify(self, inputs: Tensor) -> Tensor:
         """Prepared clouds (B, N, 3) -> logits (B, classes)."""
+        return self.logits_and_features(inputs)[0]
+
+    def logits_and_features(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """What `classify` and `shape_features` give, from one pass."""
         if self.class_token is None:
-            return self.head(self.shape_features(inputs))
-        features = self.backbone(*self.embed(self.grouper(inputs)))  # (B, 1 + G, width)
-        return self.head(torch.cat([features[:, 0], features[:, 1:].amax(1)], 1))
+            features = self.shape_features(inputs)
+            return self.head(features), features
+        tokens = self.backbone(*self.embed(self.grouper(inputs)))  # (B, 1 + G, width)
+        features = pool(tokens[:, 1:])
+        return self.head(torch.cat([tokens[:, 0], features.chunk(2, 1)[1]], 1)), features
 
     def vote(self, data: dict, votes: int) -> list[dict[str, Tensor]]:
         """`voted_label` and `voted_scores` for each cloud, from the mean logits of its views."""

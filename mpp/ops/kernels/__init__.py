@@ -4,6 +4,8 @@ Each module has `farthest_point_sample`, `knn` and `ball_query`, for input that 
 """
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -13,13 +15,24 @@ from torch import Tensor
 from mpp.ops.kernels import plain
 
 _FAST = {"cpu": "mpp.ops.kernels.numba_cpu", "cuda": "mpp.ops.kernels.triton_gpu"}
+_traced: list[Any] = [plain]  # the last is what a tracer sees
+
+
+@contextmanager
+def traced_as(implementation: Any) -> Iterator[None]:
+    """Lets an exporter record its own form of the searches, in place of the tensor operations."""
+    _traced.append(implementation)
+    try:
+        yield
+    finally:
+        _traced.pop()
 
 
 def run(name: str, clouds: Tensor, *args: Any) -> Any:
     """Run the fastest kernel for the device of `clouds`; tensor operations when exporting."""
-    device = clouds.device.type
-    exporting = torch.compiler.is_compiling() or torch.jit.is_tracing()
-    if device in _FAST and not exporting:
+    if torch.compiler.is_compiling() or torch.jit.is_tracing():
+        return getattr(_traced[-1], name)(clouds, *args)
+    if (device := clouds.device.type) in _FAST:
         try:
             return getattr(import_module(_FAST[device]), name)(clouds, *args)
         except (MemoryError, torch.OutOfMemoryError):
