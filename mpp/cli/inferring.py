@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def add_file_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("weights", metavar="WEIGHTS", help="a zoo name, a weights file or a checkpoint")
+    add("weights", metavar="WEIGHTS", help="a zoo name, a file, or a run's work folder")
     add("files", nargs="+", metavar="FILE", help="clouds or meshes, folders of them, or globs")
     add("--batch-size", type=positive_integer, default=32, metavar="N", help="default: 32")
     add_input_arguments(parser)

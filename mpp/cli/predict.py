@@ -42,8 +42,8 @@ def run(args: argparse.Namespace) -> None:
     inferencer = load_inferencer(args.weights, **input_options(args), **options)
     if isinstance(inferencer, FeatureExtractor):
         raise UserError(
-            f"{args.weights} is a {type(inferencer.model).__name__}, which gives no classes, labels "
-            "or boxes. Use it with `mpp embed`, or fine-tune it with `mpp train --init`."
+            f"{args.weights} is a {type(inferencer.model).__name__}, which gives no labels or "
+            "boxes. Use it with `mpp embed`, or fine-tune it with `mpp train --init`."
         )
     predict = _classify if isinstance(inferencer, ClassificationInferencer) else _locate
     with Failures() as failures:

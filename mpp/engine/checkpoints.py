@@ -11,10 +11,11 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from mpp.engine.work_dir import find_reported
 from mpp.errors import UserError
 from mpp.io.atomic import atomic_write, write_bytes
 from mpp.registry import MODELS, TRANSFORMS
-from mpp.zoo import find_weights
+from mpp.zoo import find_weights, read_index
 
 FORMAT_VERSION = 1
 _WEIGHTS = ".safetensors"
@@ -57,9 +58,16 @@ def _halved(tensor: Tensor) -> Tensor:
     return (tensor.half() if fits else tensor).contiguous()
 
 
+def _locate(weights: str | Path) -> Path:
+    """A zoo name wins over a folder of that name, which `./` still reaches."""
+    if Path(weights).is_dir() and str(weights) not in read_index():
+        return find_reported(Path(weights))
+    return find_weights(weights)
+
+
 def digest_checkpoint(path: str | Path) -> str:
     """Tells weights apart by their content, wherever they lie."""
-    with find_weights(path).open("rb") as file:
+    with _locate(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
@@ -72,8 +80,8 @@ def _open(file: Path) -> Any:
 
 
 def read_checkpoint(path: str | Path) -> dict:
-    """A training checkpoint, a weights file, or the zoo's model of that name."""
-    file = find_weights(path)
+    """A training checkpoint, a weights file, a zoo model, or the model of a run's work folder."""
+    file = _locate(path)
     try:
         checkpoint = _open(file)
     except _DAMAGE as error:

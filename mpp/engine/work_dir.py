@@ -36,7 +36,7 @@ def find_reported(work_dir: Path) -> Path:
     """A finished run's model: the best on the validation cut if it kept one, or else the last."""
     found = next(work_dir.glob("best_*.pth"), None) or find_latest(work_dir)
     if found is None:
-        raise UserError(f"{work_dir} holds no checkpoint. Is default_hooks.checkpoint off?")
+        raise UserError(f"{work_dir} holds no checkpoint. Is it the work folder of a finished run?")
     return found
 
 

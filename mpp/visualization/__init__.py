@@ -8,7 +8,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
     submod_attrs={
         "canvas": ["save_picture"],
         "charts": ["draw_confusion", "draw_curves", "draw_maps", "draw_scores", "draw_search"],
-        "coloured": ["save_labelled_ply"],
+        "coloured": ["save_labelled"],
         "detection": ["Detected", "draw_detections"],
         "palette": ["label_colours"],
         "reconstruction": ["draw_occupancy", "draw_reconstructions"],

@@ -10,11 +10,20 @@ from mpp.io.writing import write_points
 from mpp.visualization.palette import label_colours
 
 
-def save_labelled_ply(
-    path: Path, points: np.ndarray, labels: np.ndarray, names: Sequence[str]
+def save_labelled(
+    path: Path,
+    cloud: Cloud,
+    labels: np.ndarray,
+    names: Sequence[str],
+    ids: Sequence[int] | None = None,
 ) -> None:
-    """Each point has its `label` and that label's colour. The header's comments are the legend."""
-    colours = label_colours(np.arange(len(names)))
-    legend = [f"label {i} #{colours[i].tobytes().hex()} {name}" for i, name in enumerate(names)]
-    fields = dict(zip(COLOURS, label_colours(labels).T, strict=True), label=labels.astype(np.int32))
-    write_points(path, Cloud(points), fields, legend)
+    """Adds each point's `label`, and its colour if it has none. The comments are the legend.
+
+    `labels` index the `names`, or are -1. They are written as their `ids`, if any.
+    """
+    ids, colours = ids or range(len(names)), label_colours(np.arange(len(names)))
+    legend = [f"label {ids[i]} #{colours[i].tobytes().hex()} {n}" for i, n in enumerate(names)]
+    fields = {"label": np.array([*ids, -1], np.int32)[labels]}
+    if cloud.fields.keys().isdisjoint(COLOURS):
+        fields = dict(zip(COLOURS, label_colours(labels).T, strict=True)) | fields
+    write_points(path, cloud, fields, legend)

@@ -22,9 +22,6 @@ def find_weights(weights: str | Path) -> Path:
     name, index = str(weights).removeprefix("zoo/"), read_index()
     if name in index:
         return Path(index[name]["weights"])
-    if (latest := Path(weights, "last_checkpoint")).is_file():
-        file = Path(weights, Path(latest.read_text(encoding="utf-8").strip()).name)
-        raise UserError(f"{weights} is a work folder. Give a checkpoint in it, such as {file}.")
     if Path(name).suffix or len(Path(name).parts) > 1:
         raise UserError(
             f"There is no checkpoint file {weights}. Give a .pth or .safetensors file, or a name "

@@ -97,3 +97,20 @@ def test_another_project_can_build_our_models(config):
     cfg = {**load_config(config).model, "type": "mpp.PointMPP"}
     with DefaultScope.overwrite_default_scope("mmengine"):
         assert MMENGINE_MODELS.build(cfg)(torch.randn(1, 64, 3)).shape == (1, 8, 16)
+
+
+def test_a_users_config_inherits_ours_through_one_of_their_own(tmp_path):
+    (tmp_path / "bases").mkdir()
+    (tmp_path / "bases/narrow.py").write_text(
+        "_base_ = ['mpp::_base_/models/classifier.py', 'mpp::_base_/default_runtime.py']\n"
+        "model = dict(backbone=dict(depth=_base_.model.backbone.depth // 2))\n"
+    )
+    (own := tmp_path / "own.py").write_text(
+        "_base_ = 'bases/narrow.py'\nwork_dir = '{{fileDirname}}/out'\n"
+    )
+    cfg = mpp.load_config(own)
+    assert (cfg.model.backbone.depth, cfg.model.backbone.width) == (6, 384)
+    assert (cfg.filename, cfg.work_dir) == (str(own), f"{tmp_path}/out")
+    own.write_text("_base_ = 'mpp::mpp/finetune_dmeo'")
+    with pytest.raises(UserError, match="Did you mean 'mpp/finetune_demo'"):
+        mpp.load_config(own)

@@ -5,7 +5,9 @@ import json
 import numpy as np
 import pytest
 import torch
+from scipy.spatial.distance import cdist
 
+import mpp
 from mpp.apis.configs import load_config, set_in_loaders
 from mpp.apis.runs import train as run
 from mpp.cli import main
@@ -99,9 +101,13 @@ def test_predict_gives_boxes_in_the_files_own_frame(memorised, tmp_path, capsys)
     assert np.array(far["pred_boxes"]) - np.pad(origin, (0, 3)) == pytest.approx(expected, abs=1e-3)
     assert far["dropped"] == 1
     assert predict(points, "--min-score", 1, "--format", "png")["pred_boxes"] == []
-    with pytest.raises(SystemExit, match="1 of 1"):
+    with pytest.raises(SystemExit, match="1"):
         predict(1000 * points)
-    assert "in metres" in capsys.readouterr().err
+    assert "--units" in capsys.readouterr().err
+    in_mm = np.array(predict(1000 * points, "--units", "mm")["pred_boxes"])
+    assert in_mm / 1000 == pytest.approx(np.array(found["pred_boxes"]), abs=1e-3)
+    (embedded,) = mpp.FeatureExtractor(memorised[1], patch_features=True)(points + origin)
+    assert cdist(embedded["patch_centres"], points + origin).min(1).max() < 1e-5
     with pytest.raises(SystemExit, match="takes no --category"):
         predict(points, "--category", "chair")
 

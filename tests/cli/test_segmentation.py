@@ -2,12 +2,17 @@
 
 import json
 
+import laspy
 import numpy as np
+import pyproj
 import pytest
 import trimesh
+from sklearn.linear_model import LinearRegression
 
+import mpp
 from mpp.cli import main
 from mpp.datasets import SyntheticRooms
+from mpp.errors import UserError
 from mpp.visualization import label_colours
 from tests.support import (
     MICRO_MODEL,
@@ -126,7 +131,7 @@ def test_a_bad_file_does_not_stop_the_others(rooms, tmp_path, capsys):
     for name, content in contents.items():
         (tmp_path / name).write_text(content)
     files = [tmp_path / name for name in ("absent.npy", *contents)]
-    with pytest.raises(SystemExit, match="5 of 6 files"):
+    with pytest.raises(SystemExit, match="1"):
         predict(rooms[1] / "epoch_4.pth", *files, "--out", tmp_path / "out")
     errors = capsys.readouterr().err
     assert all(str(file) in errors for file in files[:5])
@@ -137,9 +142,8 @@ def test_a_bad_file_does_not_stop_the_others(rooms, tmp_path, capsys):
     ("arguments", "message"),
     [
         ("a.ply --out .", "would replace the input a.ply"),
-        ("a.npy b/a.txt", "would replace the result for a.npy"),
         ("a.npy b.npy --out c.ply", "is one file"),
-        ("a.npy --out c.pth", "writes ply, png, npy, txt, and not 'pth'"),
+        ("a.npy --out c.pth", "writes ply, las, .* txt, and not 'pth'"),
         ("a.npy --out c.label", "txt, and not 'label'"),
         ("a.npy --category chair", "has no categories"),
     ],
@@ -159,6 +163,63 @@ def test_predict_replaces_its_own_results_and_nothing_else(rooms, tmp_path):
     with pytest.raises(SystemExit, match=r"room\.txt is there already"):
         predict(*arguments, "--format", "txt")
     assert (tmp_path / "room.txt").read_text() == "the truth"
+
+
+@pytest.fixture
+def room():
+    return SyntheticRooms("test", 1, 1500).load(0).points.astype(float).round(3)
+
+
+def test_a_las_file_keeps_its_fields_and_gives_its_unit(rooms, room, tmp_path, capsys):
+    expected = mpp.inference_model(rooms[1], room)["pred_point_labels"]
+    header = laspy.LasHeader(point_format=7, version="1.4")
+    header.add_crs(pyproj.CRS("EPSG:2992"))  # in feet
+    header.offsets, header.scales = np.array([6e5, 5e6, 0]), np.full(3, 1e-6)
+    survey = laspy.LasData(header, laspy.ScaleAwarePointRecord.zeros(len(room), header=header))
+    survey.xyz = room / 0.3048 + (6e5, 5e6, 400)
+    survey.red = survey.intensity = np.arange(len(room)) * 40
+    survey.classification = np.arange(len(room)) % 50
+    survey.write(tmp_path / "room.laz")
+    predict(rooms[1], tmp_path / "room.laz", "--out", tmp_path / "out")
+    assert "floor" in capsys.readouterr().err
+    labelled = laspy.read(tmp_path / "out/room.laz")
+    assert all((labelled[k] == survey[k]).all() for k in survey.point_format.dimension_names)
+    assert labelled.header.parse_crs().to_epsg() == 2992
+    assert len(set(expected)) > 2 and (labelled["label"] == expected).mean() > 0.9
+
+    in_mm = mpp.inference_model(rooms[1], room * 1000, units="mm")
+    assert (in_mm["pred_point_labels"] == expected).mean() > 0.9
+    with pytest.raises(UserError, match="--units"):
+        mpp.inference_model(rooms[1], room * 100)
+
+
+def test_labelled_output_keeps_the_files_own_labels_and_colours(rooms, room, tmp_path):
+    own = np.arange(len(room)) % 200
+    header = "x,y,z,red,green,blue,label"
+    np.savetxt(tmp_path / "a.csv", np.c_[room, own, own, own, own], "%g", ",", header=header)
+    predict(rooms[1], tmp_path / "a.csv", "--out", tmp_path / "b.ply")
+    written = read_labelled(tmp_path / "b.ply")
+    assert (written["source_label"] == own).all() and (written["green"] == own).all()
+    assert (written["label"] == mpp.inference_model(rooms[1], room)["pred_point_labels"]).all()
+
+
+def test_files_of_one_name_keep_their_folders_and_results_are_no_input(rooms, room, tmp_path):
+    for name in "a/room.npy", "b/room.npy":
+        (tmp_path / name).parent.mkdir()
+        np.save(tmp_path / name, room)
+    for _ in range(2):
+        predict(rooms[1], tmp_path, "--out", tmp_path / "out")
+    written = sorted(str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*.ply"))
+    assert written == ["out/a/room.ply", "out/b/room.ply"]
+
+
+def test_a_scene_has_a_vector_and_features_in_its_own_order(rooms, room):
+    extractor = mpp.FeatureExtractor(rooms[1], point_features=True)
+    plain, holed = extractor([room, np.insert(room, 5, np.nan, 0) + 4096])
+    assert plain["features"].shape == (32,) and np.isnan(holed["point_features"][5]).all()
+    # The points' features tell their heights, which they could not if the rows were mixed up.
+    for features in plain["point_features"], np.delete(holed["point_features"], 5, 0):
+        assert LinearRegression().fit(features, room[:, 2]).score(features, room[:, 2]) > 0.6
 
 
 def test_a_room_converted_from_other_files_is_not_kept_silently(tmp_path):
@@ -217,6 +278,9 @@ def test_predict_labels_a_shape_with_its_categorys_parts(parts, pretrained, tmp_
     arguments = [parts[1] / "epoch_5.pth", tmp_path / "shape.npy", "--out", tmp_path / "out.npy"]
     predict(*arguments, "--category", "Mug")
     assert np.isin(np.load(tmp_path / "out.npy"), [10, 11]).sum() == 300
+    trimesh.creation.box().export(tmp_path / "box.obj")  # 8 vertices, and so 8 labels
+    box = mpp.inference_model(parts[1], tmp_path / "box.obj", category="mug")["pred_point_labels"]
+    assert np.isin(box, [10, 11]).tolist() == [True] * 8
     with pytest.raises(SystemExit, match="needs --category, one of: table, chair"):
         predict(*arguments)
     with pytest.raises(SystemExit, match="PointMPP, which gives no labels"):

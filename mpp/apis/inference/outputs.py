@@ -10,6 +10,7 @@ from mpp.apis.inference.saving import is_summary
 from mpp.errors import UserError
 from mpp.io.atomic import write_json
 from mpp.io.finding import find_files
+from mpp.io.writing import WRITABLE, find_writer
 
 _LEDGER = ".mpp-predictions.json"  # the names in a folder that are earlier results
 _KEPT_KINDS = ("las", "laz", "pcd")  # an input's own kind is then the default
@@ -66,6 +67,9 @@ def _chosen_kinds(
     if (one_file := _names_a_file(out)) and formats:
         raise UserError(f"{out} is one file. For --format, give a folder, {out}/.")
     kinds = list(dict.fromkeys(map(_kind, [Path(out).suffix] if one_file else formats or ())))
+    for kind in kinds:
+        if kind in known and f".{kind}" in WRITABLE:
+            find_writer(Path(out, f"*.{kind}"))  # names a missing extra before the work
     for kind in set(kinds) - set(known):
         hint = f" For a folder, write {out}/." if one_file else ""
         raise UserError(f"This model writes {', '.join(known)}, and not {kind!r}.{hint}")

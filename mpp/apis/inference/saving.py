@@ -16,6 +16,7 @@ from mpp.datasets.semantickitti import RAW_IDS, write_labels
 from mpp.errors import UserError
 from mpp.io.atomic import atomic_write, write_json, write_text
 from mpp.io.cloud import Cloud
+from mpp.io.writing import WRITABLE
 from mpp.ops import turn_boxes_up
 
 TABLES = ("csv", "json")
@@ -33,7 +34,7 @@ def known_formats(inferencer: Inferencer) -> list[str]:
     """Of a file for each input, the default first."""
     if isinstance(inferencer, DetectionInferencer):
         return ["json", "png"]
-    clouds = ["ply", "las", "laz", "pcd", "csv", "npz"]
+    clouds = [suffix.lstrip(".") for suffix in WRITABLE]
     return [*clouds, "png", "npy", "txt", *["label"] * (inferencer.names == list(RAW_IDS))]
 
 

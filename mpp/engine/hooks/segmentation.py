@@ -9,9 +9,10 @@ from mmengine.hooks import Hook
 from mpp.engine.hooks.picture import publish_picture
 from mpp.engine.hooks.samples import SampleHook, numbered
 from mpp.errors import UserError
+from mpp.io.cloud import Cloud
 from mpp.ops import turn_up
 from mpp.registry import HOOKS
-from mpp.visualization import Labelled, draw_segmentations, save_labelled_ply
+from mpp.visualization import Labelled, draw_segmentations, save_labelled
 
 
 @HOOKS.register_module()
@@ -39,7 +40,7 @@ class SegmentationHook(SampleHook[Labelled]):
             stem = re.sub(r"\W+", "_", cloud.title)
             for kind, labels in {"truth": cloud.truth, "prediction": cloud.predicted}.items():
                 if labels is not None:
-                    save_labelled_ply(folder / f"{stem}_{kind}.ply", cloud.points, labels, names)
+                    save_labelled(folder / f"{stem}_{kind}.ply", Cloud(cloud.points), labels, names)
 
 
 @HOOKS.register_module()

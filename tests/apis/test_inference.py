@@ -1,0 +1,199 @@
+"""The zoo's models on files and arrays, through Python and the commands."""
+
+import csv
+import json
+
+import h5py
+import laspy
+import numpy as np
+import pypcd4
+import pytest
+import torch
+import trimesh
+from scipy.spatial.distance import cdist
+
+import mpp
+from mpp.cli import main
+from mpp.datasets import SyntheticObjects
+from mpp.errors import UserError
+
+CLASSIFIER, ENCODER = "tiny_cls_modelnet40", "tiny_mpp_modelnet40"
+
+
+def run(*arguments):
+    main(list(map(str, arguments)))
+
+
+@pytest.fixture(scope="module")
+def shapes():
+    """Six clouds of 1,024 points."""
+    return SyntheticObjects("test", 6, 1024).get_batch(range(6))["points"].double().numpy()
+
+
+@pytest.fixture(scope="module")
+def extractor():
+    return mpp.FeatureExtractor(ENCODER, device="cpu")
+
+
+def features(extractor, inputs, **options):
+    return np.stack([result["features"] for result in extractor(inputs, **options)])
+
+
+def table_mesh():
+    top = trimesh.creation.box(bounds=[[-8, -5, 7], [8, 5, 7.5]])
+    corners = [(x, y) for x in (-7.5, 6.75) for y in (-4.5, 3.75)]
+    legs = [trimesh.creation.box(bounds=[[x, y, 0], [x + 0.75, y + 0.75, 7]]) for x, y in corners]
+    return trimesh.util.concatenate([top, *legs])
+
+
+def test_a_table_is_a_table_whichever_way_up_it_is_given(tmp_path):
+    table_mesh().export(tmp_path / "table.stl")
+    result = mpp.inference_model(CLASSIFIER, tmp_path / "table.stl")
+    assert result["pred_class"] == "table" and result["pred_scores"].sum() == pytest.approx(1)
+    assert result["pred_score"] == result["pred_scores"][result["pred_label"]]
+    points = mpp.read_points(tmp_path / "table.stl").sample(1024)
+    y_up = points[:, [0, 2, 1]] * (1, 1, -1)
+    upright, ignored = mpp.inference_model(CLASSIFIER, [points, y_up])
+    turned = mpp.inference_model(CLASSIFIER, y_up, up="y")
+    assert turned["pred_scores"] == pytest.approx(upright["pred_scores"], abs=1e-5)
+    assert ignored["pred_class"] != "table"
+
+
+def test_files_get_what_the_model_gives_a_data_sets_batch(shapes):
+    model = mpp.get_model(CLASSIFIER, pretrained=True)
+    with torch.no_grad():
+        expected = model.test_step({"points": torch.from_numpy(shapes)})
+    samples = mpp.ClassificationInferencer(model)(shapes, return_datasamples=True, batch_size=4)
+    for sample, plain in zip(samples, expected, strict=True):
+        assert sample.pred_scores == pytest.approx(plain["pred_scores"].numpy(), abs=1e-5)
+        assert sample.pred_class == model.dataset_meta["classes"][plain["pred_label"]]
+
+
+@pytest.mark.parametrize("size", [1, 32, 1024, 3000, 20000])
+def test_features_ignore_the_batch_the_run_the_unit_and_the_offset(extractor, shapes, size):
+    cloud = np.random.default_rng(size).normal(size=(size, 3))
+    moved = [
+        cloud * 1e-4,
+        cloud * 2540,
+        cloud + np.array([4e5, 5e6, 300]),
+        np.vstack([[np.inf] * 3, cloud]),
+    ]
+    (alone,), together = features(extractor, cloud), features(extractor, [*shapes, *moved])
+    torch.manual_seed(1), np.random.seed(1)
+    assert (features(extractor, cloud) == alone).all()
+    assert np.abs(together[6:] - alone).max() < 1e-4 < 0.1 < np.abs(together[0] - alone).max()
+
+
+def test_one_cloud_in_every_format_and_spelling_gives_the_same_features(
+    extractor, shapes, tmp_path
+):
+    points = (shapes[0] * 512).round() / 512  # which every format holds exactly
+    single, cloud = points.astype(np.float32), trimesh.PointCloud(points)
+    cloud.export(tmp_path / "binary.ply"), cloud.export(tmp_path / "text.ply", encoding="ascii")
+    for encoding in pypcd4.Encoding.BINARY, pypcd4.Encoding.BINARY_COMPRESSED:
+        pypcd4.PointCloud.from_xyz_points(single).save(tmp_path / f"{encoding.name}.pcd", encoding)
+    header = laspy.LasHeader()
+    header.scales, header.offsets = np.full(3, 1 / 512), np.array([5e5, 4e6, 0])
+    survey = laspy.LasData(header, laspy.ScaleAwarePointRecord.zeros(1024, header=header))
+    survey.xyz = points + survey.header.offsets
+    survey.write(tmp_path / "a.las"), survey.write(tmp_path / "a.laz")
+    np.save(tmp_path / "a.npy", points), np.savez(tmp_path / "a.npz", points=single)
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["data"] = single
+    np.c_[single, np.full(len(single), 0.5, np.float32)].tofile(tmp_path / "a.bin")
+    rows = "\n".join(" ".join(f"{value:.9f}" for value in point) for point in points)
+    reordered = "\n".join(f"{i}\t{z}\t{x}\t{y}" for i, (x, y, z) in enumerate(points.tolist()))
+    texts = {
+        "a.xyz": rows,
+        "a.obj": "v " + rows.replace("\n", "\nv "),
+        "a.off": f"OFF\n1024 0 0\n{rows}",
+        "count.pts": f"1024\n{rows}",
+        "header.CSV": "\ufeffX,Y,Z\r\n" + rows.replace(" ", ",").replace("\n", "\r\n"),
+        "german.csv": "x;y;z\n" + rows.replace(" ", ";").replace(".", ","),
+        "title.txt": "Scan of 4 May\n\n//X Y Z\n" + rows.replace("\n", "\n\n"),
+        "order.txt": f"id\tz\tx\ty\n{reordered}",
+    }
+    for name, text in texts.items():
+        (tmp_path / name).write_bytes(text.encode())
+    vectors = features(extractor, tmp_path)
+    assert len(vectors) == 18 and np.abs(vectors - features(extractor, points)).max() < 1e-4
+
+
+def test_one_mesh_in_every_format_gives_the_same_features(extractor, tmp_path):
+    for name in "a.off", "b.obj", "c.stl", "d.ply":
+        table_mesh().export(tmp_path / name)
+    table_mesh().apply_scale(25.4).apply_translation([100, 0, 7]).export(tmp_path / "e.off")
+    vectors = features(extractor, f"{tmp_path}/*")
+    assert len(vectors) == 5 and np.abs(vectors - vectors[0]).max() < 1e-4
+
+
+def test_arrays_tensors_and_lists_are_alike(extractor, shapes):
+    expected = features(extractor, shapes[:1])
+    with_normals = np.hstack([shapes[0], shapes[1]])
+    for given in torch.tensor(shapes[0], requires_grad=True), shapes[0].tolist(), with_normals:
+        assert (features(extractor, given) == expected).all()
+    assert features(extractor, torch.tensor(shapes).bfloat16()).shape == (6, 256)
+    with pytest.raises(UserError, match="Input 1"):
+        extractor([shapes[0], np.full((9, 3), np.nan)])
+    with pytest.raises(UserError, match="needs a Classifier, and this is a PointMPP"):
+        mpp.ClassificationInferencer(ENCODER)
+
+
+def test_embed_saves_the_good_files_with_their_patches_and_points(shapes, tmp_path, capsys):
+    cloud = np.insert(shapes[0] * 7 + 5e6, 3, np.nan, 0)
+    np.save(tmp_path / "a.npy", cloud), np.save(tmp_path / "c.npy", shapes[1, :100])
+    (tmp_path / "b.ply").write_text("<html>")
+    for _ in range(2):  # the first run's result is no input to the second
+        with pytest.raises(SystemExit, match="1"):
+            run(
+                "embed",
+                ENCODER,
+                tmp_path,
+                "--out",
+                tmp_path / "f.npz",
+                "--patches",
+                "--points",
+                "--up",
+                "x",
+            )
+        assert capsys.readouterr().err.count("mpp: error") == 1
+    saved = np.load(tmp_path / "f.npz")
+    assert saved["files"].tolist() == [str(tmp_path / "a.npy"), str(tmp_path / "c.npy")]
+    patches, centres = saved["patch_features"][0], saved["patch_centres"][0]
+    assert saved["features"][0] == pytest.approx(np.r_[patches.mean(0), patches.max(0)], abs=1e-5)
+    gaps = np.nan_to_num(cdist(centres, cloud), nan=np.inf)
+    assert gaps.min(1).max() < 1e-5
+    assert saved["point_features_0"][gaps.argmin(1)] == pytest.approx(patches, abs=1e-3)
+    assert np.isnan(saved["point_features_0"][3]).all() and len(saved["point_features_1"]) == 100
+
+
+def test_predict_prints_and_tabulates_classes(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    table_mesh().export("=1+1.off")
+    for _ in range(2):
+        run("predict", CLASSIFIER, ".", "--json", "--out", "classes.csv")
+        printed = json.loads(capsys.readouterr().out)
+    assert (printed["file"], printed["pred_class"]) == ("=1+1.off", "table")
+    (row,) = csv.DictReader((tmp_path / "classes.csv").read_text().splitlines())
+    assert (row["file"], float(row["pred_score"])) == ("'=1+1.off", printed["pred_score"])
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("predict tiny_cls_modelnet a.npz", f"Did you mean '{CLASSIFIER}'"),
+        (f"predict {CLASSIFIER} a.npz --out a.ply", "writes csv, json, and not 'ply'"),
+        (f"predict {CLASSIFIER} a.csv --out a.csv", "would replace the input"),
+        (f"predict {CLASSIFIER} a.npz --min-score 1", "takes no --min-score"),
+        (f"predict {CLASSIFIER} *.ply", "Found no point clouds"),
+        (f"embed {ENCODER} . --out a.npz", "would replace the input"),
+        (f"embed {ENCODER} a.npz --out f.npy", "should be F.npz"),
+        (f"embed {ENCODER} absent.ply --out a.npz", "was not written"),
+    ],
+)
+def test_a_mistake_is_named_and_harms_nothing(shapes, tmp_path, monkeypatch, command, message):
+    monkeypatch.chdir(tmp_path)
+    np.savez("a.npz", points=shapes[0])
+    with pytest.raises(SystemExit, match=message):
+        run(*command.split())
+    assert (np.load("a.npz")["points"] == shapes[0]).all() and len(list(tmp_path.iterdir())) == 1
