@@ -8,9 +8,12 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from mpp.errors import UserError
+from mpp.io.units import UNITS
 
 if TYPE_CHECKING:
     from mmengine.config import Config
+
+_DATASET_FLAGS = ("fold", "label_field", "ignore_labels", "units")
 
 
 def positive_integer(text: str) -> int:
@@ -63,6 +66,9 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     add("config", metavar="CONFIG", help="a file, or a name such as mpp/pretrain_shapenet")
     add_shared_arguments(parser, work_dir="work_dirs/<config>")
     add("--fold", type=int, metavar="N", help="of a few-shot config (default: 0)")
+    add("--label-field", metavar="NAME", help="the field of your files that holds their labels")
+    add("--ignore-labels", nargs="+", metavar="ID", help="leave out the points with these labels")
+    add("--units", choices=UNITS, help="of your scans that do not state theirs (default: m)")
     add("--no-pin-memory", action="store_true", help="do not pin batches for the GPU")
     add(
         "--launcher",
@@ -90,7 +96,7 @@ def configure(args: argparse.Namespace, options: dict[str, Any], loaders: dict[s
     loaders = loaders | {
         "dataset.data_root": args.data_root,
         "dataset.up": args.up,
-        "dataset.fold": getattr(args, "fold", None),
+        **{f"dataset.{name}": getattr(args, name, None) for name in _DATASET_FLAGS},
         "dataset.partial": args.partial or None,
         "pin_memory": False if getattr(args, "no_pin_memory", False) else None,
     }

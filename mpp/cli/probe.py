@@ -1,6 +1,7 @@
 """Score a checkpoint's frozen features by a linear SVM and by kNN."""
 
 import argparse
+from pathlib import Path
 
 from mpp.cli.options import add_shared_arguments, configure, print_scores, seed_number
 
@@ -10,8 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("weights", metavar="WEIGHTS", help="a checkpoint")
     add(
         "--config",
-        default="mpp/finetune_modelnet40",
-        help="the config whose data to probe on (default: %(default)s)",
+        help="the config whose data to probe on (default: ModelNet40, or a folder for each class)",
     )
     add("--random", action="store_true", help="the same model with fresh weights, as a baseline")
     add("--seed", type=seed_number, default=0, metavar="N", help="of those weights (default: 0)")
@@ -20,6 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from mpp.datasets.modelnet import is_modelnet40
+
+    if not args.config:
+        own = args.data_root and not is_modelnet40(Path(args.data_root).expanduser())
+        args.config = "mpp/finetune_folder" if own else "mpp/finetune_modelnet40"
     cfg = configure(args, {"work_dir": args.work_dir or "work_dirs/probe"}, {})
 
     from mpp.apis.probe import probe

@@ -3,8 +3,8 @@
 from mpp.datasets.base import ObjectDataset
 from mpp.datasets.detection import BoxDataset, BoxedScene
 from mpp.datasets.fewshot import ModelNetFewShot
+from mpp.datasets.folders import ObjectFolder, PartFolder, SceneFolder
 from mpp.datasets.modelnet import ModelNet40
-from mpp.datasets.parts import PartFolder
 from mpp.datasets.pointda import PointDA10
 from mpp.datasets.s3dis import S3DIS
 from mpp.datasets.scannet import ScanNet
@@ -41,6 +41,7 @@ __all__ = [
     "ModelNet40",
     "ModelNetFewShot",
     "ObjectDataset",
+    "ObjectFolder",
     "PartFolder",
     "PointDA10",
     "RandomFlip",
@@ -55,6 +56,7 @@ __all__ = [
     "ScanObjectNN",
     "Scene",
     "SceneDataset",
+    "SceneFolder",
     "SemanticKITTI",
     "ShapeNet55",
     "ShapeNetPart",

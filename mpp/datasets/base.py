@@ -15,7 +15,33 @@ from mpp.errors import UserError
 from mpp.ops import turn_up
 
 
-class ObjectDataset(Dataset):
+class PackedShapes(Dataset):
+    """Serves the `rows` of packed `records`, z-up. `metainfo["up"]` is the axis of the records."""
+
+    caveat: str | None = None
+
+    def __init__(
+        self, split: str, records: np.memmap, rows: np.ndarray, metainfo: dict, origin: str | None
+    ) -> None:
+        self.split, self.records, self.rows = split, records, rows
+        self.metainfo, self.origin = metainfo, origin
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: int) -> dict[str, Tensor]:
+        return {key: values[0] for key, values in self.get_batch([index]).items()}
+
+    def get_batch(self, indices: Sequence[int]) -> dict[str, Tensor]:
+        """The stacked samples, in one read."""
+        rows, fields = self.rows[list(indices)], self.records.dtype.names or ()
+        batch = {key: torch.from_numpy(self.records[key][rows]) for key in fields}
+        batch["points"] = turn_up(batch["points"], self.metainfo["up"], "z")
+        batch["index"] = torch.tensor(indices)
+        return batch
+
+
+class ObjectDataset(PackedShapes):
     """Shapes with equally many points, packed once and served z-up.
 
     A sample has `points` (N, 3), `label`, `index`, and whatever else was packed.
@@ -50,16 +76,15 @@ class ObjectDataset(Dataset):
         name = f"{type(self).__name__}-{release_split(split)}"
         if count < 1:
             raise UserError(f"{name} has no shapes ({settings}).")
-        self.records = load_packed(name, settings, sources, count, read)
-        self.rows = split_rows(split, np.array(self.records["label"]))
-        check_labels(self.records["label"], len(classes), name)
-        if not len(self.rows):
+        records = load_packed(name, settings, sources, count, read)
+        rows = split_rows(split, np.array(records["label"]))
+        check_labels(records["label"], len(classes), name)
+        if not len(rows):
             raise UserError(f"{name} has no class with two shapes, so nothing can be held out.")
-        self.split, self.origin, self.caveat = split, origin, None
+        super().__init__(split, records, rows, {"classes": list(classes), "up": up}, origin)
         self.official_sizes = official_sizes
         if official_sizes:
             self.caveat = count_caveat(split, count, official_sizes[split == "test"], "shapes")
-        self.metainfo: dict = {"classes": list(classes), "up": up}
         if parts:
             self.metainfo["category_parts"] = list(map(len, parts.values()))
             self.metainfo["point_classes"] = [
@@ -67,17 +92,3 @@ class ObjectDataset(Dataset):
                 for name in parts
                 for part in parts[name]
             ]
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __getitem__(self, index: int) -> dict[str, Tensor]:
-        return {key: values[0] for key, values in self.get_batch([index]).items()}
-
-    def get_batch(self, indices: Sequence[int]) -> dict[str, Tensor]:
-        """The stacked samples, in one read."""
-        rows, fields = self.rows[list(indices)], self.records.dtype.names or ()
-        batch = {key: torch.from_numpy(self.records[key][rows]) for key in fields}
-        batch["points"] = turn_up(batch["points"], self.metainfo["up"], "z")
-        batch["index"] = torch.tensor(indices)
-        return batch

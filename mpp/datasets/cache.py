@@ -30,14 +30,16 @@ def load_packed(
     sources: Sequence[Path],
     count: int | None,
     read: Callable[[], Iterable[Fields]],
+    state: object = None,
 ) -> np.memmap:
     """The `count` records that `read` yields in chunks, mapped into memory. None: one chunk.
 
-    They are packed anew when a source has changed, or when the file is damaged.
+    They are packed anew when a source or any plain `state` has changed, or the file is damaged.
     """
     folder = cache_folder() / "packed" / f"v{FORMAT_VERSION}" / f"{name}-{_digest(settings)}"
     stats = ((path.name, path.stat()) for path in sources)
-    path = folder / f"{_digest([(n, stat.st_size, stat.st_mtime_ns) for n, stat in stats])}.npy"
+    stamps = [(file, stat.st_size, stat.st_mtime_ns) for file, stat in stats]
+    path = folder / f"{_digest(stamps if state is None else [stamps, state])}.npy"
     if (records := _open(path, count)) is not None:
         return records
     try:

@@ -1,5 +1,6 @@
 """A frozen model's features for a whole data set."""
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -22,18 +23,24 @@ def build_labelled_loader(cfg: dict) -> Any:
     return loader
 
 
-@torch.no_grad()
 def calibrate_norms(model: Any, loader: Any, count: int = 64) -> None:
     """Give fresh batch norms the statistics of `count` shapes, spread over the data set.
 
     Their defaults would shrink the patches' contents to nothing beside the positions.
     """
-    data = loader.dataset.read_spread(count)
+    batches = [loader.dataset.read_spread(count)]
+    measure_norms(model, batches, lambda batch: model.shape_features(batch["inputs"]))
+
+
+@torch.no_grad()
+def measure_norms(model: Any, batches: Iterable[dict], run: Callable[[dict], object]) -> None:
+    """Set the batch norms that `run` reaches, in an evaluating model, to the batches' mean."""
     norms = [layer for layer in model.modules() if isinstance(layer, nn.BatchNorm1d)]
     momenta = [norm.momentum for norm in norms]
-    for norm in norms:
-        norm.train().momentum = 1.0
-    model.shape_features(model.data_preprocessor(data)["inputs"])
+    for count, data in enumerate(batches, 1):
+        for norm in norms:
+            norm.train().momentum = 1 / count
+        run(model.data_preprocessor(data))
     for norm, momentum in zip(norms, momenta, strict=True):
         norm.eval().momentum = momentum
 

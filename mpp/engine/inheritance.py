@@ -22,15 +22,26 @@ def note_stated(cfg: Config, options: Mapping[str, Any]) -> None:
     vars(cfg).setdefault("_stated", set()).update(_leaves(options))
 
 
-def inherit_for_run(cfg: Config) -> str | None:
-    """Inherit from the file that the run will load. Returns an account of any changes."""
+def is_stated(cfg: Config, key: str) -> bool:
+    """Whether the user set this dotted key, or one within it."""
+    stated = {*vars(cfg).get("_stated", ()), *cfg.get("kept_settings", ())}
+    return any(f"{name}.".startswith(f"{key}.") for name in stated)
+
+
+def find_resumed(cfg: Config) -> str | Path | None:
+    """The checkpoint that the run will go on from."""
     resume, whole = cfg.get("resume"), cfg.get("load_from")
     if resume == "auto" or (resume is True and not whole):
-        resume = find_latest(Path(cfg.work_dir))
-    if resume:
-        whole = whole if resume is True else resume
-    elif cfg.get("train_cfg") and (init := cfg.get("init_from")):
+        return find_latest(Path(cfg.work_dir))
+    return whole if resume is True else resume or None
+
+
+def inherit_for_run(cfg: Config) -> str | None:
+    """Inherit from the file that the run will load. Returns an account of any changes."""
+    resumed = find_resumed(cfg)
+    if not resumed and cfg.get("train_cfg") and (init := cfg.get("init_from")):
         return inherit_from_file(cfg, read_checkpoint(init), init)
+    whole = resumed or cfg.get("load_from")
     return inherit_from_file(cfg, read_checkpoint(whole), whole, whole=True) if whole else None
 
 
@@ -39,6 +50,8 @@ def inherit_from_file(
 ) -> str | None:
     """A file that is loaded `whole` passes on only what its own run inherited."""
     stored = Dict(checkpoint).meta.cfg
+    if whole and cfg.get("budget"):
+        _take_suited(cfg, stored.model)
     if whole and not stored.inherited_backbone:
         return None
     own, trained = cfg.model.get("backbone") or {}, stored.model.to_dict()
@@ -47,6 +60,16 @@ def inherit_from_file(
     else:
         check_registered(trained.get("backbone"), path)
     return inherit(cfg, trained, path)
+
+
+def _take_suited(cfg: Config, trained: Dict) -> None:
+    """The classes and the tiler that the weights' own folder called for."""
+    suited = {}
+    if "num_classes" in cfg.model.head and "num_classes" in trained.head:
+        suited["model.head.num_classes"] = trained.head.num_classes
+    if cfg.model.get("tiler") and trained.tiler.type == cfg.model.tiler.get("type"):
+        suited |= _leaves(trained.tiler, "model.tiler.")
+    cfg.merge_from_dict({key: value for key, value in suited.items() if not is_stated(cfg, key)})
 
 
 def _is_the_users(backbone: Mapping[str, Any]) -> bool:
@@ -78,8 +101,7 @@ def inherit(cfg: Config, trained: Mapping[str, Any], source: str | Path) -> str 
     before.setdefault(_UP, "z")
     keys = [key for key in before | wanted if key in wanted or key.startswith("model.backbone.")]
     changed = [key for key in keys if before.get(key) != wanted.get(key)]
-    stated = {*vars(cfg).get("_stated", ()), *cfg.get("kept_settings", ())}
-    kept = [key for key in changed if any(f"{s}.".startswith(f"{key}.") for s in stated)]
+    kept = [key for key in changed if is_stated(cfg, key)]
     for key in kept:
         if key in wanted and key != _PATCH_SIZE:
             raise UserError(

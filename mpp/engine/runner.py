@@ -2,6 +2,7 @@
 
 import platform
 import sys
+from collections.abc import Sequence
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,7 @@ from mpp.engine.distributed import average_gradients, read_launch, replicate, st
 from mpp.engine.inheritance import inherit_for_run
 from mpp.engine.loaders import LoaderConfig
 from mpp.engine.schedulers import WarmupCosineLR
+from mpp.engine.suiting import suit_to_folder
 from mpp.engine.transfer import check_same_start, load_backbone
 from mpp.engine.work_dir import claim
 from mpp.errors import UserError, blaming_config
@@ -65,6 +67,7 @@ class Runner(BaseRunner):
     _resume: bool | str | Path
     _load_from: str | Path | None
     _init_digest: str | None = None
+    _fingerprints: Sequence[str] = ()
 
     def __init__(self, model: Any, work_dir: str, **options: Any) -> None:
         # mmengine shares loggers and visualisers among runs of one name started in one second.
@@ -73,12 +76,13 @@ class Runner(BaseRunner):
 
     @classmethod
     def from_cfg(cls, cfg: Config | dict) -> Any:
-        """The model takes the settings that belong to the weights which it is to load."""
+        """The config takes the settings that belong to its weights, and that suit its folder."""
         cfg = deepcopy(cfg if isinstance(cfg, Config) else Config(cfg))
-        account = inherit_for_run(cfg)
+        account, suited = inherit_for_run(cfg), suit_to_folder(cfg)
         runner = super().from_cfg(cfg)
-        if account:
-            runner.logger.info(account)
+        runner._fingerprints = suited.fingerprints
+        for note in filter(None, [account, *suited.notes]):
+            runner.logger.info(note)
         return runner
 
     @property
@@ -213,6 +217,7 @@ class Runner(BaseRunner):
             "cfg": self.cfg.to_dict(),
             "dataset_meta": loader.dataset.metainfo,
             "init_digest": self._init_digest,
+            "fingerprints": self._fingerprints,
             "seed": int(self.seed),
             "world_size": self.world_size,
             "total_batch": loader.sampler.total_batch,

@@ -98,8 +98,8 @@ def test_a_large_shape_is_thinned_all_over_and_a_lone_file_is_named(tmp_path):
     shape = PartFolder(str(tmp_path), parts="xyz", max_points=30)[0]
     assert torch.equal(shape["points"].argmax(1), shape["point_labels"].long())
     assert shape["size"] == 30 and len(shape["point_labels"].unique()) == 3
-    (tmp_path / "train/points/b.pts").touch()
-    with pytest.raises(UserError, match=r"b\.pts lacks its pair"):
+    (tmp_path / "train/points_label/b.seg").touch()
+    with pytest.raises(UserError, match=r"b\.seg lacks its pair"):
         PartFolder(str(tmp_path), parts="xyz")
 
 

@@ -8,6 +8,8 @@ from mpp.engine.hooks.norm_momentum import NormMomentumHook
 from mpp.engine.hooks.probe import ProbeHook
 from mpp.engine.hooks.reconstruction import ReconstructionHook
 from mpp.engine.hooks.segmentation import SegmentationHook, SubmissionHook
+from mpp.engine.hooks.settle_norms import SettleNormsHook
+from mpp.engine.hooks.step_logger import StepLoggerHook
 from mpp.engine.hooks.summary import SummaryHook
 
 __all__ = [
@@ -19,6 +21,8 @@ __all__ = [
     "ProbeHook",
     "ReconstructionHook",
     "SegmentationHook",
+    "SettleNormsHook",
+    "StepLoggerHook",
     "SubmissionHook",
     "SummaryHook",
 ]

@@ -1,0 +1,91 @@
+"""A folder of clouds and meshes, each one object."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mpp.datasets.base import PackedShapes
+from mpp.datasets.cache import Fields, load_packed
+from mpp.datasets.fitting import fit_object
+from mpp.datasets.folders.tree import FileTree
+from mpp.errors import UserError, check_positive
+from mpp.io.reading import read_points
+from mpp.registry import DATASETS
+
+_LAYOUT = "Give --data-root the folder that holds a folder for each class."
+
+
+@DATASETS.register_module()
+class ObjectFolder(PackedShapes):
+    """Objects of any size, unit and format, prepared as `mpp predict` prepares them.
+
+    Args:
+        labelled: Whether there is a folder for each class. Otherwise any tree will do.
+        up: The files' up axis, where it is not z and `up_axis.txt` does not say so.
+        trained: See `FileTree`. The runner sets it.
+    """
+
+    def __init__(
+        self,
+        data_root: str | None = None,
+        split: str = "train",
+        labelled: bool = True,
+        num_points: int = 1024,
+        up: str | None = None,
+        trained: dict | None = None,
+    ) -> None:
+        check_positive("num_points", num_points)
+        self.tree = tree = FileTree(data_root, trained, by_class=labelled)
+        metainfo: dict = {"up": tree.up(up)}
+        self.labels = None
+        if labelled:
+            metainfo["classes"] = tree.trained.get("classes") or _find_classes(tree)
+            self.labels = _label_files(tree, metainfo["classes"])
+        split, rows = tree.select(split, self.labels)
+
+        def read(file: Path) -> Fields:
+            return {"points": fit_object(read_points(file), num_points).points[None]}
+
+        records = pack_tree("ObjectFolder", tree, {"num_points": num_points}, read)
+        super().__init__(split, records, rows, metainfo, tree.origin)
+
+    def get_batch(self, indices: Sequence[int]) -> dict[str, Tensor]:
+        batch = super().get_batch(indices)
+        if self.labels is not None:  # not packed, so that pretraining and fine-tuning share a pack
+            batch["label"] = torch.from_numpy(self.labels[self.rows[list(indices)]])
+        return batch
+
+
+def pack_tree(
+    name: str, tree: FileTree, settings: dict, read: Callable[[Path], Fields], state: object = None
+) -> np.memmap:
+    """A record for each file of every split, so that one pass finds all the bad ones."""
+    settings, sources = {"root": str(tree.root), **settings}, tree.files + tree.sidecars
+    chunks = partial(tree.read_each, read)
+    return load_packed(name, settings, sources, len(tree.files), chunks, [tree.names, state])
+
+
+def _find_classes(tree: FileTree) -> list[str]:
+    training = (g for g, split in zip(tree.groups, tree.splits, strict=True) if split == "train")
+    classes = sorted({name.lower(): name for name in training if name}.values(), key=str.lower)
+    if len(classes) < 2:
+        found = f"only the class {classes[0]!r}" if classes else "no class"
+        raise UserError(f"{tree.root} has {found} to train on, and two are needed. {_LAYOUT}")
+    return classes
+
+
+def _label_files(tree: FileTree, classes: Sequence[str]) -> np.ndarray:
+    labels = {name.lower(): label for label, name in enumerate(classes)}
+    for file, group in zip(tree.files, tree.groups, strict=True):
+        if not group:
+            raise UserError(f"{file} lies in no class's folder. {_LAYOUT}")
+        if group.lower() not in labels:
+            raise UserError(
+                f"{file} is of the class {group!r}, but training has only {', '.join(classes)}. "
+                "Rename its folder, or move it away."
+            )
+    return np.array([labels[group.lower()] for group in tree.groups], np.int64)

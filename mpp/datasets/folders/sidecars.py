@@ -1,0 +1,86 @@
+"""Files of labels that lie beside their clouds."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from mpp.errors import UserError
+from mpp.io.clouds import read_npy, read_records
+from mpp.io.lists import read_entries
+
+_ONLY_LABELS = (".seg", ".labels", ".label")
+_LABELS_OR_POINTS = (".txt", ".npy")
+_FOLDERS = ("points_label", "labels", "label")
+_NUMBER = re.compile(rb"(?<![\w.])[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?", re.IGNORECASE)
+
+
+def find_sidecars(root: Path, files: Sequence[Path]) -> list[Path]:
+    """Those of the files that hold labels. Where the name cannot tell, the content does."""
+    namesakes = Counter((file.parent, file.stem) for file in files)
+
+    def holds_labels(file: Path) -> bool:
+        if (suffix := file.suffix.lower()) not in _LABELS_OR_POINTS:
+            return suffix in _ONLY_LABELS
+        apart = any(name.lower() in _FOLDERS for name in file.relative_to(root).parts[:-1])
+        return (apart or namesakes[file.parent, file.stem] > 1) and _has_one_column(file)
+
+    return list(filter(holds_labels, files))
+
+
+def pair_up(root: Path, clouds: Sequence[Path], sidecars: Sequence[Path]) -> dict[Path, Path]:
+    """The file of labels of each cloud that has one."""
+    by_place = defaultdict(list)
+    for sidecar in sidecars:
+        *folders, stem = sidecar.relative_to(root).with_suffix("").parts
+        folders = [_FOLDERS[0] if name.lower() in _FOLDERS else name for name in folders]
+        by_place[*folders, stem].append(sidecar)
+    pairs = {}
+    for cloud in clouds:
+        places = _places(cloud.relative_to(root).with_suffix("").parts)
+        found = next(filter(None, map(by_place.get, places)), [])
+        if len(found) > 1:
+            raise UserError(f"Both {found[0]} and {found[1]} label {cloud.name}. Keep one.")
+        if found:
+            pairs[cloud] = found[0]
+    if lone := sorted({*sidecars} - {*pairs.values()}):
+        raise UserError(f"{lone[0]} lacks its pair, a cloud of the same name. Restore or move it.")
+    return pairs
+
+
+def read_sidecar(path: Path) -> np.ndarray:
+    """(M,) numbers or names."""
+    if path.suffix.lower() == ".npy":
+        return read_npy(path).reshape(-1)
+    if path.suffix.lower() == ".label" and b"\0" in _head(path):
+        return read_records(path, np.dtype("<u4")) & 0xFFFF  # SemanticKITTI's, less the instance
+    entries = read_entries(path)
+    try:
+        return np.array(entries, np.float64)
+    except ValueError:
+        return np.array(entries)
+
+
+def _places(parts: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    """Nearest first: the cloud's own folder, then one for labels within or instead of a parent."""
+    yield parts
+    for depth in reversed(range(len(parts))):
+        yield *parts[:depth], _FOLDERS[0], *parts[depth:]
+        yield *parts[:depth], _FOLDERS[0], *parts[depth + 1 :]
+
+
+def _has_one_column(file: Path) -> bool:
+    if file.suffix.lower() == ".txt":
+        return all(len(_NUMBER.findall(line)) < 2 for line in _head(file).splitlines())
+    try:
+        array = read_npy(file)
+    except UserError:  # it is reported as a cloud, with the others that cannot be read
+        return False
+    return not array.dtype.names and array.shape[1:] in ((), (1,))
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(4096)
