@@ -118,7 +118,7 @@ def test_a_file_gives_the_same_labels_in_each_format_and_way_up(rooms, tmp_path)
     assert len(set(first)) > 2 and all((labels == first).all() for labels in others)
 
 
-def test_a_bad_file_does_not_stop_the_others(rooms, tmp_path, capsys):
+def test_a_bad_file_does_not_stop_the_others(rooms, room, tmp_path, capsys):
     contents = {
         "cut.ply": "ply\nformat",
         "nan.txt": "nan nan nan",
@@ -126,7 +126,7 @@ def test_a_bad_file_does_not_stop_the_others(rooms, tmp_path, capsys):
         "short.ply": "ply\nformat ascii 1.0\nelement vertex 5\n"
         + "".join(f"property float {axis}\n" for axis in "xyz")
         + "end_header\n0 0 0\n1 1 1\n",
-        "ok.txt": "1 2 3",
+        "ok.txt": "\n".join(f"{x} {y} {z}" for x, y, z in room),
     }
     for name, content in contents.items():
         (tmp_path / name).write_text(content)
@@ -135,7 +135,7 @@ def test_a_bad_file_does_not_stop_the_others(rooms, tmp_path, capsys):
         predict(rooms[1] / "epoch_4.pth", *files, "--out", tmp_path / "out")
     errors = capsys.readouterr().err
     assert all(str(file) in errors for file in files[:5])
-    assert len(read_labelled(tmp_path / "out/ok.ply")) == 1
+    assert len(read_labelled(tmp_path / "out/ok.ply")) == len(room)
 
 
 @pytest.mark.parametrize(
@@ -154,8 +154,8 @@ def test_predict_names_a_mistake(rooms, tmp_path, monkeypatch, arguments, messag
         predict(rooms[1] / "epoch_4.pth", *arguments.split())
 
 
-def test_predict_replaces_its_own_results_and_nothing_else(rooms, tmp_path):
-    np.save(tmp_path / "room.npy", np.eye(3))
+def test_predict_replaces_its_own_results_and_nothing_else(rooms, room, tmp_path):
+    np.save(tmp_path / "room.npy", room)
     (tmp_path / "room.txt").write_text("the truth")
     arguments = [rooms[1] / "epoch_4.pth", tmp_path / "room.npy", "--out", tmp_path]
     for _ in range(2):
