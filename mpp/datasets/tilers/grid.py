@@ -24,10 +24,11 @@ class Grid:
         cells, self.counts = np.unique(keys, return_counts=True)
         self.side, self.cell_of = side, cells.searchsorted(keys)
         self.centres = (np.stack(np.divmod(cells, _SIDE), 1) + 0.5) * side
-        self.own = np.arange(len(cells))[:, None]
         wanted = cells[:, None] + _AROUND
         found = cells.searchsorted(wanted).clip(max=len(cells) - 1)
-        self.around = np.where(cells[found] == wanted, found, self.own)
+        present = cells[found] == wanted
+        self.around = np.where(present, found, np.arange(len(cells))[:, None])
+        self._surrounded = present.all(1)
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -35,6 +36,12 @@ class Grid:
     def holding(self, points: np.ndarray) -> np.ndarray:
         """(C,): which cells hold one of these points, given as rows or as a mask."""
         return np.bincount(self.cell_of[points], minlength=len(self)) > 0
+
+    def inner(self, cells: np.ndarray) -> np.ndarray:
+        """Those of the cells (C,) that have others of them on every side."""
+        inner = cells & self._surrounded
+        inner[inner] = cells[self.around[inner]].all(1)
+        return inner
 
     def opened(self, values: np.ndarray, reach: int) -> np.ndarray:
         """Values (C,) without the peaks that are under 2 * reach + 1 cells wide. Slopes stay."""

@@ -39,8 +39,9 @@ def find_storeys(points: np.ndarray) -> Iterator[Storey]:
         grid, span, upstairs = ground_grid(local), (floor, floor), None
         if (ground := follow_ground(local, grid)) is not None:
             # What overhangs a level floor passes for higher ground, until its storey is found.
-            if np.mean((np.abs(ground) < SLICE) | (ground > _LOWEST * SLICE)) > 0.95:
-                upstairs = _Slices(local[:, 2], grid).upstairs()
+            lowest = np.quantile(ground, 0.05)
+            if np.mean((ground < lowest + 2 * SLICE) | (ground > lowest + _LOWEST * SLICE)) > 0.95:
+                upstairs = _Slices(local[:, 2] - lowest, grid).upstairs()
             local[:, 2] -= ground
             span = floor + ground.min(), floor + ground.max()
         if upstairs is None:
@@ -63,21 +64,23 @@ class _Slices:
 
     def upstairs(self) -> np.ndarray | None:
         """Which points (N,) are on or over the next floor: a sheet overhead with rooms on it."""
-        if self.grid.side > _COARSEST:
+        top = min(int(self.slice_of.max()), _HIGHEST + _WALL)
+        if self.grid.side > _COARSEST or top < _LOWEST + _WALL:
             return None
-        for first in range(_LOWEST, min(self.slice_of.max() - _WALL, _HIGHEST) + 1):
-            if not (ceiling := self._sheet(first)).any():
-                continue
-            roofed = self.grid.opened(self._within(first + _LOWEST), 1)
+        sheets = {level: self._sheet(level) for level in range(_LOWEST, top + 1)}
+        sheets = {level: cells for level, cells in sheets.items() if cells.any()}
+        for first, ceiling in sheets.items():
+            roofs = [cells for level, cells in sheets.items() if level >= first + _LOWEST]
+            roofed = np.any([np.zeros_like(ceiling), *roofs], 0)
             rooms = ceiling & roofed
             if rooms.sum() < ROOM:  # as in scans that leave out the ceilings
-                rooms = roofed = self._walled(ceiling, first)
+                rooms, roofed = self._walled(ceiling, first), np.ones_like(roofed)
             if (rooms & self._within(0, _WALL)).sum() < ROOM:  # a roof has no floor beneath it
                 continue
             for level in range(first + _WALL, first - 1, -1):  # a slab may show both its faces
-                floor = self._sheet(level)
-                if (floor & rooms).sum() > rooms.sum() / 2 and self._bears(rooms, first, level):
-                    return self._over(rooms | floor & roofed, level)
+                floor = sheets.get(level, False) & roofed
+                if (floor & rooms).sum() > rooms.sum() / 2 and self._is_floor(rooms, first, level):
+                    return self._over(rooms | floor, level)
         return None
 
     def _within(self, start: int, stop: int | None = None) -> np.ndarray:
@@ -86,27 +89,32 @@ class _Slices:
 
     def _sheet(self, level: int) -> np.ndarray:
         """The cells (C,) of a wide, thin surface whose fullest slice is this. Walls are narrow."""
-        cells = self.grid.opened(self._within(level - 1, level + 2), 1)
+        cells = self._within(level - 1, level + 2)
+        if not (inner := self.grid.inner(cells)).any():
+            return inner
+        cells = self.grid.opened(cells, 1)
         counts = self.crowds[level - _WALL : level + _WALL] @ cells
         # Foliage is wide too, but no more crowded than the slices around it.
         thin = counts[_WALL] >= max(3 * np.median(counts), *counts[_WALL - 1 : _WALL + 2])
         return cells & (thin and cells.sum() >= ROOM)
 
     def _walled(self, sheet: np.ndarray, level: int) -> np.ndarray:
-        """The part of a sheet between the walls on it, unless it is bare, as a low ceiling is."""
+        """The part of a sheet between the walls that stand on it."""
         walls = self.grid.centres[sheet & self._within(level + _WALL)]
         low, high = walls.min(0, initial=np.inf), walls.max(0, initial=-np.inf)
-        between = sheet & ((low <= self.grid.centres) & (self.grid.centres <= high)).all(1)
-        inner = between[self.grid.around].all(1)
-        furnished = inner & self._within(level + 2, level + _WALL)
-        return between & (furnished.sum() > inner.sum() / 10)
+        return sheet & ((low <= self.grid.centres) & (self.grid.centres <= high)).all(1)
 
-    def _bears(self, rooms: np.ndarray, ceiling: int, level: int) -> bool:
-        """Whether walls rise from this level, and there is a gap beneath it. A table has legs."""
-        inner = rooms[self.grid.around].all(1)
-        beneath = (self.crowds[ceiling + 1 : level] > 0) @ inner.astype(int)
-        clear = len(beneath) < 2 or beneath.min() <= inner.sum() / 20
-        return bool(clear and (self.crowds[level : level + _WALL] @ rooms).all())
+    def _is_floor(self, rooms: np.ndarray, ceiling: int, level: int) -> bool:
+        """Whether the sheet at `level` is one, where the lowest sheet overhead is at `ceiling`."""
+        inner = self.grid.inner(rooms)
+        if not (self.crowds[level : level + _WALL] @ rooms).all():  # no walls: a hanging panel
+            return False
+        if level >= ceiling + 3:  # a slab's upper face has a gap beneath it, and a table has legs
+            beneath = (self.crowds[level - 2 : level] > 0) @ inner.astype(int)
+            return bool(beneath.min() <= inner.sum() / 20)
+        # Of a single sheet more is asked, since shelves are narrow and a low ceiling is bare.
+        furnished = (inner & self._within(level + 2, level + _WALL)).sum() > inner.sum() / 10
+        return bool(level > ceiling or (furnished and self.grid.opened(rooms, 2).any()))
 
     def _over(self, rooms: np.ndarray, level: int) -> np.ndarray:
         """The points (N,) from the floor up. A tall hall beside the rooms stays whole."""

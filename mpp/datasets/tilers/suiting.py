@@ -30,12 +30,8 @@ def suit_columns(scenes: Iterable[np.ndarray], num_points: int) -> dict:
 def _suit(points: np.ndarray, num_points: int) -> float:
     low, high = scene_bounds(points)
     if (extent := (high - low).max()) < _SMALLEST:
-        raise UserError(
-            f"A scene is only {extent:.3g} m across. Check --units. For objects, use partseg_folder."
-        )
-    sizes = [
-        size for size in _SIZES if 2.1 * size < extent
-    ]  # the scene must pass the tiler's check
+        raise UserError(f"A scene is only {extent:.3g} m across. Check --units.")
+    sizes = [size for size in _SIZES if 2.1 * size < extent]  # so that the scene passes `check`
     local = points - low
     for size in sizes[2:]:
         grid = Grid(local, size)
