@@ -58,6 +58,7 @@ class Display:
         fields: Further values for each point, which a PLY file keeps.
         scores: The likeliest classes, from 0 to 1.
         notes: What a reader should know, a phrase each.
+        metres: In a unit along x, y and z. Only their proportions matter.
         scene: It is seen from above, without its ceiling and near walls.
         turn: Degrees that the eye walks round from its usual place.
         elevation: Degrees that the eye is above the ground, if not as usual.
@@ -75,6 +76,7 @@ class Display:
     title: str = ""
     notes: Sequence[str] = ()
     up: str = "z"
+    metres: Sequence[float] = (1, 1, 1)
     scene: bool = False
     turn: float = 0
     elevation: float | None = None

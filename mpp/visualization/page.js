@@ -135,7 +135,8 @@ function drawBoxes(ratio) {
     .map((box) => ({ ...data.layers.find((layer) => layer.key === box.layer), ...box }))
     .filter((box) => box.toggle.checked)
     .reverse(); // the best is drawn last
-  pen.scale(ratio, ratio);
+  pen.setTransform(ratio, 0, 0, ratio, 0, 0);
+  pen.clearRect(0, 0, canvas.clientWidth, canvas.clientHeight);
   Object.assign(pen, { lineWidth: 2, lineCap: "round", font: "13px system-ui, sans-serif" });
   for (const { corners, colour } of boxes) {
     pen.strokeStyle = rgb(colour);
@@ -161,8 +162,11 @@ function redraw() {
   cancelAnimationFrame(frame);
   frame = requestAnimationFrame(() => {
     const ratio = Math.max(devicePixelRatio, 2); // finer than a plain screen, which smooths edges
-    const size = { width: canvas.clientWidth * ratio, height: canvas.clientHeight * ratio };
-    for (const each of [canvas, byId("boxes")]) Object.assign(each, size);
+    const width = Math.round(canvas.clientWidth * ratio);
+    const height = Math.round(canvas.clientHeight * ratio);
+    if (canvas.width !== width || canvas.height !== height) {
+      for (const each of [canvas, byId("boxes")]) Object.assign(each, { width, height });
+    }
     drawPoints(ratio);
     drawBoxes(ratio);
   });
@@ -219,7 +223,7 @@ const shell = data.shell ? addToggle({ name: "Ceiling and near walls" }) : null;
 for (const [textContent, keys] of data.panels.length > 1 ? data.panels : []) {
   add(byId("panels"), "button", { textContent, onclick: () => showOnly(keys) });
 }
-showOnly(data.panels.at(-1)[1]);
+showOnly(data.start);
 
 // ---- Mouse, touch and keys
 

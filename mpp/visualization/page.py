@@ -43,7 +43,7 @@ def _describe(display: Display, staged: Staged) -> dict:
 
     layers = [
         {"key": key, "name": layer.name, "colour": layer.colour}
-        | {"radius": radii[key], "relief": roundness(radii[key])}
+        | {"radius": radii[key], "relief": roundness(radii[key], display.scene)}
         | {"open": part((staged.layer == key) & ~staged.in_the_way)}
         | {"shell": part((staged.layer == key) & staged.in_the_way)}
         for key, layer in display.layers.items()
@@ -61,6 +61,7 @@ def _describe(display: Display, staged: Staged) -> dict:
         "layers": layers,
         "shell": bool(staged.in_the_way.any()),
         "panels": [[caption, panel.layers] for caption, panel in staged.panels.items()],
+        "start": [panel.layers for panel in staged.panels.values() if len(panel.rows)][-1],
         "boxes": boxes,
         "edges": EDGES.tolist(),
         "ramp": ramp and {"name": ramp.name, "ends": ramp.ends, "colours": ramp.colours.tolist()},

@@ -6,6 +6,7 @@ from itertools import product
 import cv2
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.colors import LinearSegmentedColormap
 
 _UNLABELLED = (210, 210, 210)
 _CHOSEN = (  # calm colours go to the classes that fill rooms (0 to 2) and streets (8 to 16)
@@ -39,9 +40,15 @@ def label_colours(labels: np.ndarray) -> np.ndarray:
     return _table()[np.where(labels < 0, 0, 1 + labels % _PERIOD)]
 
 
-def ramp_colours(name: str, start: float = 0, end: float = 1) -> np.ndarray:
-    """That part of one of matplotlib's colour maps, (128, 3) uint8."""
-    return colormaps[name](np.linspace(start, end, 128), bytes=True)[:, :3]
+def box_colours(labels: np.ndarray) -> np.ndarray:
+    """Without the calm colours at first, which are too pale for thin lines."""
+    return label_colours(labels + 3)
+
+
+def ramp_colours(*stops: str) -> np.ndarray:
+    """A blend through those colours, or matplotlib's colour map of one name: (128, 3) uint8."""
+    ramp = LinearSegmentedColormap.from_list("", stops) if stops[1:] else colormaps[stops[0]]
+    return ramp(np.linspace(0, 1, 128), bytes=True)[:, :3]
 
 
 @cache

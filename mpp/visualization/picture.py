@@ -1,6 +1,7 @@
 """A display as a PNG picture: its panels side by side, between a title and a legend."""
 
 import textwrap
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,8 +10,9 @@ from mpp.visualization.display import Display, Layer
 from mpp.visualization.sheet import FAINT, LINE, Sheet, entry_width, text_width
 from mpp.visualization.staging import Staged
 from mpp.visualization.view import MARGIN
+from mpp.visualization.viewpoint import view_from
 
-_EDGE = 0.15  # inches
+_EDGE, _GAP = 0.15, 0.2  # inches
 _ONE_PANEL, _ONE_OF_SEVERAL = np.array([7, 5]), np.array([3.2, 3.6])  # the most room, in inches
 
 
@@ -20,9 +22,9 @@ def draw_display(display: Display, staged: Staged) -> np.ndarray:
     room = _ONE_OF_SEVERAL if count > 1 or display.scores else _ONE_PANEL
     across, high = (frame * (room / frame).min()).round(2)
     bars = max(1.8, *(1.2 * text_width(name) + 0.7 for name in ["", *display.scores]))
-    filled = count * across + (bars + 0.3 if display.scores else 0)
+    filled = count * (across + _GAP) - _GAP + (bars + 0.3 if display.scores else 0)
     width = round(max(filled, 4.5) + 2 * _EDGE, 1)
-    notes = [*staged.notes, *["ceiling and near walls left out"] * bool(staged.in_the_way.any())]
+    notes = [*staged.notes, *_left_out(staged)]
     title = textwrap.wrap(display.title, int(9 * width))
     subtitle = textwrap.wrap(" · ".join(notes), int(15 * width))
     legend = _lines([layer for layer in display.layers.values() if layer.colour], width - 0.2)
@@ -40,13 +42,21 @@ def draw_display(display: Display, staged: Staged) -> np.ndarray:
     for caption, panel in staged.panels.items():
         sheet.panel((left, middle - high / 2, across, high), display, staged, panel)
         sheet.text(left + across / 2, middle + high / 2 + LINE / 2, caption, size=10, ha="center")
-        left += across
-    sheet.scores(left + 0.2, middle, bars, display.scores)
+        left += across + _GAP
+    sheet.scores(left, middle, bars, display.scores)
     for place, layers in enumerate(legend):
         sheet.legend(below + LINE * (place + 0.5), layers)
     if display.ramp:
         sheet.ramp(width / 2, below + LINE * len(legend), 2, display.ramp)
     return to_picture(sheet.figure)
+
+
+def _left_out(staged: Staged) -> Iterator[str]:
+    if staged.in_the_way.any():
+        yield "ceiling and near walls left out"
+    seen = staged.points[~staged.in_the_way] @ view_from(*staged.viewpoint.eye)[:, :2]
+    if share := (2 * abs(seen) > staged.viewpoint.frame + MARGIN).any(1).mean():
+        yield f"{100 * share:.2g}% of the points lie outside the frame"
 
 
 def _lines(layers: list[Layer], width: float) -> list[list[Layer]]:

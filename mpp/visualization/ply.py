@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from mpp.io.cloud import COLOURS, Cloud
+from mpp.io.writing import write_points
 from mpp.visualization.display import EDGES, Display
 
 _ALONG_AN_EDGE = np.linspace(0, 1, 50)[:, None, None]
@@ -15,8 +16,6 @@ def save_display_ply(path: Path, display: Display) -> None:
 
     The boxes follow, as points along their edges, since few viewers draw a PLY file's edges.
     """
-    from mpp.io.writing import write_points
-
     parts = [(display.points, display.colours, display.layer)]
     for corners, _, key in display.boxes:
         start, end = corners[EDGES.T]

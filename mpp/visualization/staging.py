@@ -6,7 +6,7 @@ import numpy as np
 
 from mpp.visualization.display import Display
 from mpp.visualization.shading import ball_radius, daylight
-from mpp.visualization.viewpoint import Viewpoint, find_viewpoint, thinned_rows
+from mpp.visualization.viewpoint import Viewpoint, find_viewpoint, thinned_rows, upright
 
 
 class Panel(NamedTuple):
@@ -32,17 +32,14 @@ def stage(display: Display) -> Staged:
         notes.append(f"thinned to {len(rows):,} of {len(display.points):,} points")
     points, layer = display.points[rows], display.layer[rows]
     marks = np.reshape([box.corners for box in display.boxes], (-1, 3))
+    axes = np.diag(display.metres) @ upright(display.up)
     viewpoint, in_the_way = find_viewpoint(
-        points, display.scene, marks, display.up, display.turn, display.elevation
+        points, display.scene, marks, axes, display.turn, display.elevation
     )
     points, panels = viewpoint.stage(points), {}
     for caption, layers in (display.panels or {"": list(display.layers)}).items():
         shown = np.flatnonzero(np.isin(layer, layers) & ~in_the_way)
-        # Patches overlap, and a point that is there twice would pass for a dense cloud.
-        distinct = np.unique(points[shown], axis=0) if display.panels else points[shown]
-        if display.panels:
-            distinct = np.random.default_rng(0).permutation(distinct)
-        radius = ball_radius(distinct, display.scene) if len(shown) else 0.01
+        radius = ball_radius(points[shown], display.scene)
         light = daylight(points[shown], radius, viewpoint.eye[0])
         panels[caption] = Panel(list(layers), shown, light, radius)
     return Staged(viewpoint, points, display.colours[rows], layer, in_the_way, panels, notes)

@@ -5,7 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpp.visualization.shading import ball_radius, daylight, floor_shadow, roundness, splat
+from mpp.visualization.shading import (
+    LARGEST_IN_A_SCENE,
+    ball_radius,
+    daylight,
+    floor_shadow,
+    roundness,
+    splat,
+)
 from mpp.visualization.viewpoint import Viewpoint, find_viewpoint, thinned_rows, view_from
 
 MARGIN = 0.08  # around a viewpoint's frame, both sides together
@@ -20,7 +27,7 @@ class View(NamedTuple):
 
     def paint(self, colours: np.ndarray) -> np.ndarray:
         """The colours (F, 3) of `rows` -> (H, W, 3) uint8."""
-        image = np.full((*self.filled.shape, 3), 255 * self.ground, np.uint8)
+        image = np.full((*self.filled.shape, 3), 255 * self.ground + 0.5, np.uint8)
         image[self.filled] = (colours * self.light[:, None]).clip(0, 255)
         return image
 
@@ -55,7 +62,9 @@ def photograph(
         seen = staged @ view_from(*viewpoint.eye) * (pixels, -pixels, pixels)
         return seen + np.array([shape[1] / 2, shape[0] / 2, 0])
 
-    filled, rows, shade = splat(to_pixels(staged), shape, radius * pixels, roundness(radius))
+    relief = roundness(radius, viewpoint.scene)
+    seal = viewpoint.scene and radius < LARGEST_IN_A_SCENE  # any sparser, and it would look ragged
+    filled, rows, shade = splat(to_pixels(staged), shape, radius * pixels, relief, seal)
     view = View(filled, rows, light[rows] * shade, lambda xyz: to_pixels(viewpoint.stage(xyz)))
     if viewpoint.floor is None:
         return view

@@ -7,6 +7,7 @@ import numpy as np
 
 MOST_POINTS = 400_000  # that are drawn
 OBJECT_EYE, _SCENE_EYE = (-55, 22), (-65, 48)  # from -y and a little from +x
+_AS_GIVEN = np.eye(3)
 
 
 def view_from(azimuth: float, elevation: float) -> np.ndarray:
@@ -30,9 +31,10 @@ class Viewpoint(NamedTuple):
     eye: tuple[float, float]  # azimuth and elevation
     frame: np.ndarray  # (2,): width and height
     floor: float | None  # the height at which an object's shadow falls
+    scene: bool
 
     def stage(self, points: np.ndarray) -> np.ndarray:
-        return ((points - self.origin) @ self.axes).astype(np.float32)
+        return ((points - self.origin) @ self.axes).clip(-1e4, 1e4).astype(np.float32)
 
 
 def thinned_rows(count: int) -> np.ndarray:
@@ -44,16 +46,16 @@ def find_viewpoint(
     points: np.ndarray,
     scene: bool,
     marks: np.ndarray | None = None,
-    up: str = "z",
+    axes: np.ndarray = _AS_GIVEN,
     turn: float = 0,
     elevation: float | None = None,
 ) -> tuple[Viewpoint, np.ndarray]:
     """For shuffled `points` (N, 3). Also gives which of them are in the way, (N,).
 
     The frame makes room for `marks` (M, 3), unless they are far out. `turn` walks the eye round
-    from its usual place, in degrees.
+    from its usual place, in degrees. `points @ axes` have z up, and one unit along all three.
     """
-    origin, axes = np.median(points.astype(np.float64), axis=0), upright(up)
+    origin = np.median(points.astype(np.float64), axis=0)
     size = np.ptp(_bounds((points[:20_000] - origin) @ axes), axis=0)
     wide = scene or size[2] < 0.2 * size[:2].min()  # as land is
     azimuth, usual_elevation = _SCENE_EYE if wide else OBJECT_EYE
@@ -73,7 +75,12 @@ def find_viewpoint(
     side, middle = (high - low)[:2].max() or 1, view_from(*eye) @ (low + high) / 2
     frame, level = ((high - low)[:2] / side).clip(0.25), float((floor - middle[2]) / side)
     return Viewpoint(
-        origin + axes @ middle, axes / side, eye, frame, None if wide else level
+        origin + middle @ np.linalg.inv(axes),
+        axes / side,
+        eye,
+        frame,
+        None if wide else level,
+        scene,
     ), hidden
 
 
@@ -91,7 +98,7 @@ def _bounds(points: np.ndarray, strays: float = 0.005) -> np.ndarray:
 def _extent(points: np.ndarray, strays: float) -> tuple[np.ndarray, np.ndarray]:
     """The lowest and highest values, unless a few far ones would shrink all the rest."""
     core = _bounds(points[:: len(points) // 50_000 + 1], strays)
-    margin = 0.3 * np.ptp(core, axis=0).max()
+    margin = 0.3 * np.ptp(core, axis=0).max() or np.inf
     return np.maximum(points.min(0), core[0] - margin), np.minimum(points.max(0), core[1] + margin)
 
 

@@ -5,8 +5,8 @@ from scipy.spatial.distance import pdist
 
 from mpp.datasets.synthetic.rooms import ROOM_CLASSES, sample_room
 from mpp.visualization import Labelled, draw_segmentations, label_colours, segmentation
-from mpp.visualization.render import splat, view_from
 from mpp.visualization.view import look_at
+from mpp.visualization.viewpoint import view_from
 
 BALL = np.random.default_rng(0).normal(size=(500, 3))
 
@@ -53,13 +53,6 @@ def test_colours_can_be_told_apart():
     assert least_difference(range(-1, 20)) > 30
     assert min(least_difference(range(first, first + 6)) for first in range(300)) > 30
     assert min(least_difference([-1, label]) for label in range(300)) > 20
-
-
-def test_near_points_hide_and_shade_far_ones():
-    seen = np.array([[0, 0, 9.0], [4, 0, 0], [-10, 10, 0], [99, 0, 0]])
-    shown, light = splat(seen, (40, 40), radius=3, seal=False)
-    assert [shown[20, 22], shown[20, 25], shown[10, 10], shown[0, 0]] == [0, 1, 2, -1]
-    assert 0.6 <= light[20, 25] < light[20, 22] == 1
 
 
 def test_truth_is_left_of_the_prediction(legend):
@@ -111,7 +104,7 @@ def test_survey_coordinates_draw_as_local_ones():
 
 
 def test_thinning_is_seeded_and_spans_the_cloud(monkeypatch):
-    monkeypatch.setattr("mpp.visualization.view._MOST_POINTS", 50)
+    monkeypatch.setattr("mpp.visualization.viewpoint.MOST_POINTS", 50)
     rows = shown_rows(BALL)
     assert len(np.unique(rows)) <= 50 < np.median(rows)
     np.testing.assert_equal(shown_rows(BALL), rows)

@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mpp.apis.show.plain import plain_display
+from mpp.apis.show.plain import looks_like_a_room, plain_display
 from mpp.apis.show.saving import check_outputs, save_display
+from mpp.apis.show.surface import metres
 from mpp.errors import UserError, naming
 from mpp.io.reading import read_points
 from mpp.visualization.display import Display
@@ -47,15 +48,12 @@ def describe(
         from mpp.apis.show.views import model_display
 
         display = model_display(cloud, model, up=up, units=units, **options)
+        display = replace(display, notes=[Path(model).name, *display.notes])
     else:
         with naming(file):
-            display = plain_display(cloud, up or "z", color, units)
-    dropped = [f"{cloud.dropped:,} points are not finite"] if cloud.dropped else []
-    return replace(
-        display,
-        title=Path(file).name,
-        notes=[*display.notes, *dropped],
-        scene=display.scene if scene is None else scene,
-        turn=turn,
-        elevation=elevation,
-    )
+            display = plain_display(cloud, up or "z", color)
+    notes = [*display.notes, *[f"{cloud.dropped:,} not finite"] * bool(cloud.dropped)]
+    display = replace(display, title=Path(file).name, notes=notes, metres=metres(cloud, units))
+    if scene is None:
+        scene = display.scene if model else looks_like_a_room(cloud, display)
+    return replace(display, scene=scene, turn=turn, elevation=elevation)

@@ -8,22 +8,20 @@ import numpy as np
 from mpp.apis.show.surface import shown_points, size_note, with_values
 from mpp.errors import unknown
 from mpp.io.cloud import COLOURS, Cloud
-from mpp.io.units import UNITS
 from mpp.visualization.display import Display, Layer, Ramp
 from mpp.visualization.palette import label_colours, ramp_colours
 from mpp.visualization.viewpoint import is_room, upright
 
 _MOST_LABELS = 40  # a field of whole numbers with more values is a quantity
 _ESTIMATE_FROM = 50_000  # points
-_HEIGHTS = ramp_colours("Spectral_r", 0.06, 0.86)  # light enough for shadows to show
+# Light enough for shadows to show on them, and dark enough to show on white.
+_HEIGHTS = ramp_colours("#5b7fdb", "#45b5d6", "#6fd0a8", "#f2cd5c", "#f58553")
 
 
-def plain_display(
-    cloud: Cloud, up: str, color: str | None = None, units: str | None = None
-) -> Display:
+def plain_display(cloud: Cloud, up: str, color: str | None = None) -> Display:
     own = [cloud.fields[name] for name in COLOURS if name in cloud.fields]
-    # Many LAS files have the fields, and never filled them.
-    if color is None and len(own) == 3 and any(np.ptp(channel) for channel in own):
+    # Many files have the fields, and fill them all with black or white.
+    if color is None and len(own) == 3 and any((channel != own[0][0]).any() for channel in own):
         points, *channels = with_values(cloud, own, blend=True)
         display = points_display(points, np.stack(channels, 1).round().astype(np.uint8, copy=False))
     elif color in (None, "height", "x", "y", "z") and color not in cloud.fields:
@@ -32,9 +30,12 @@ def plain_display(
         display = _ramp_display(points, heights, axis, _HEIGHTS)
     else:
         display = _field_display(cloud, color)
-    metres = np.array(cloud.unit or UNITS[units or "m"])
-    room = is_room(_some(display.points) * metres @ upright(up))
-    return replace(display, notes=[size_note(cloud)], up=up, scene=room)
+    return replace(display, notes=[size_note(cloud)], up=up)
+
+
+def looks_like_a_room(cloud: Cloud, display: Display) -> bool:
+    is_scan = len(cloud.xyz) >= 2000  # and no plain solid that happens to have the size
+    return is_scan and is_room(_some(display.points) * display.metres @ upright(display.up))
 
 
 def points_display(points: np.ndarray, colours: np.ndarray, key: int = 0) -> Display:
@@ -45,9 +46,11 @@ def labels_display(points: np.ndarray, labels: np.ndarray, name: Callable[[int],
     return Display(points, label_colours(labels), labels, label_layers(labels, name))
 
 
-def label_layers(labels: np.ndarray, name: Callable[[int], str]) -> dict[int, Layer]:
+def label_layers(
+    labels: np.ndarray, name: Callable[[int], str], palette: Callable = label_colours
+) -> dict[int, Layer]:
     present = np.unique(labels)
-    pairs = zip(present.tolist(), label_colours(present).tolist(), strict=True)
+    pairs = zip(present.tolist(), palette(present).tolist(), strict=True)
     return {label: Layer(name(label), tuple(colour)) for label, colour in pairs}
 
 

@@ -5,7 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpp.io.cloud import Cloud
+from mpp.io.units import UNITS
 from mpp.visualization.viewpoint import MOST_POINTS
+
+_METRES_PER_DEGREE = 111_200
 
 
 def shown_points(cloud: Cloud) -> np.ndarray:
@@ -34,6 +37,15 @@ def with_values(cloud: Cloud, columns: Sequence[np.ndarray], blend: bool) -> lis
         return [points, *((column[corners] * weights).sum(1) for column in columns)]
     nearest = corners[np.arange(len(corners)), weights.argmax(1)]
     return [points, *(column[nearest] for column in columns)]
+
+
+def metres(cloud: Cloud, units: str | None) -> list[float]:
+    """In a unit along x, y and z, well enough for a picture."""
+    unit = cloud.unit or (UNITS[units or "m"],) * 3
+    if np.isnan(unit[0]):  # degrees of longitude and latitude
+        east = _METRES_PER_DEGREE * np.cos(np.radians(float(cloud.xyz[0, 1])))
+        return [max(east, 1), _METRES_PER_DEGREE, float(np.nan_to_num(unit[2], nan=1))]
+    return list(unit)
 
 
 def size_note(cloud: Cloud) -> str:

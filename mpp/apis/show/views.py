@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 
 from mpp.apis.inference import FeatureExtractor, load_inferencer
 from mpp.apis.show.masked import occupancy_display, patches_display
@@ -19,7 +20,7 @@ from mpp.models.base import PatchModel
 from mpp.ops import box_corners, turn_boxes_up
 from mpp.visualization.detection import tint
 from mpp.visualization.display import Box, Display
-from mpp.visualization.palette import label_colours
+from mpp.visualization.palette import box_colours
 from mpp.visualization.viewpoint import MOST_POINTS
 
 _TOP_CLASSES = 5
@@ -28,7 +29,7 @@ _FEATURE_POINTS = 100_000  # each takes the backbone's width in memory
 
 def model_display(
     cloud: Cloud,
-    model: str | Path,
+    model: str | Path | nn.Module,
     view: str | None = None,
     seed: int | None = None,
     **options: Any,
@@ -45,8 +46,7 @@ def model_display(
         raise UserError(f"--seed chooses a mask, and the {view} view has none. Leave it out.")
     with torch.no_grad():
         display = views[view](inferencer, cloud, *[] if seed is None else [seed])
-    notes = [Path(model).name, *display.notes]
-    return replace(display, notes=notes, up=inferencer.up, scene=inferencer.takes_scenes)
+    return replace(display, up=inferencer.up, scene=inferencer.takes_scenes)
 
 
 def _classes(inferencer: Any, cloud: Cloud) -> Display:
@@ -67,11 +67,14 @@ def _boxes(inferencer: Any, cloud: Cloud) -> Display:
     points = shown_points(cloud)
     boxes, labels = torch.tensor(found["pred_boxes"]), found["pred_label"]
     upright = inferencer.upright(points), turn_boxes_up(boxes, inferencer.up, "z")
-    display = points_display(points, tint(*upright, label_colours(labels), 0.55), key=-1)
+    display = points_display(points, tint(*upright, box_colours(labels), 0.45), key=-1)
     texts = map("{} {:.2f}".format, found["pred_class"], found["pred_score"])
     return replace(
         display,
-        layers={**display.layers, **label_layers(labels, inferencer.names.__getitem__)},
+        layers={
+            **display.layers,
+            **label_layers(labels, inferencer.names.__getitem__, box_colours),
+        },
         boxes=list(map(Box, box_corners(boxes).numpy(), texts, labels.tolist())),
         notes=[
             size_note(cloud),
@@ -93,7 +96,7 @@ def _features(inferencer: Any, cloud: Cloud) -> Display:
 
 
 def feature_colours(features: np.ndarray) -> np.ndarray:
-    """(N, C) -> (N, 3) uint8. A component's sign is that which makes its greatest weight positive."""
+    """(N, C) -> (N, 3) uint8. Each component's greatest weight is made positive."""
     some = features[:: len(features) // 10_000 + 1].astype(np.float64)
     mean = some.mean(0)
     axes = np.linalg.eigh((some - mean).T @ (some - mean))[1][:, :-4:-1]  # (C, 3)
