@@ -8,7 +8,7 @@ from collections.abc import Iterable
 SEPARATORS = (";", "\t", "|", None, ",")  # None is any run of spaces. The earlier wins a tie.
 # A spreadsheet's #N/A or #REF! is a cell.
 COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])#*|//+|%+|```)")
-THOUSANDS = {".": ",'\u2019 \xa0\u2009\u202f", ",": ".'\u2019 \xa0\u2009\u202f"}  # by decimal mark
+_THOUSANDS = {".": ",'\u2019 \xa0\u2009\u202f", ",": ".'\u2019 \xa0\u2009\u202f"}  # by decimal mark
 
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?![^ \t])|(#[ \t].*)|([^ \t]+)')
 _NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE | re.ASCII)
@@ -18,17 +18,21 @@ _PLAIN = {
 }
 _GROUPED = {
     mark: re.compile(rf"[-+\u2212]?[1-9]\d?\d?([{marks}])\d{{3}}(\1\d{{3}})*(\{mark}\d+)?")
-    for mark, marks in THOUSANDS.items()
+    for mark, marks in _THOUSANDS.items()
 }
 
 
 def split(line: str, separator: str | None) -> list[str]:
     """The cells of a line, without their quotes and the spaces around them."""
     if separator is None:
-        return [quoted.strip() or bare for quoted, note, bare in _WORD.findall(line) if not note]
-    if '"' not in line:
-        return [cell.strip() for cell in line.split(separator)]
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        words = _WORD.findall(line.rstrip(",; \t"))
+        cells = [quoted.strip() or bare for quoted, note, bare in words if not note]
+    elif '"' in line:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    else:
+        cells = line.split(separator)
+    if len(cells) == 1 and line.startswith('"') and '"' not in cells[0]:
+        return split(cells[0], separator)  # a spreadsheet held the whole row in one cell
     return [cell.strip() for cell in cells]
 
 
@@ -54,12 +58,14 @@ def count_numbers(cells: Iterable[str]) -> int:
 
 def is_comment(line: str, cells: list[str]) -> bool:
     """A row's first cell may start like a comment: #ff8000, or #12 for an id."""
-    start = COMMENT.match(line)
-    return start is not None and (
-        cells[:1] == [start[1]]
-        or count_numbers(cells[1:]) < 3
-        or line[start.end() :].startswith((" ", "\t"))
-    )
+    if not (start := COMMENT.match(line)):
+        return False
+    return line[start.end() :].startswith((" ", "\t")) or count_numbers(cells[1:]) < 3
+
+
+def is_rule(line: str) -> bool:
+    """Blank, or only marks such as -----."""
+    return not any(map(str.isalnum, line))
 
 
 def promised_rows(cells: list[str]) -> int | None:

@@ -11,12 +11,21 @@ from mpp.io.formats.text.cells import (
     SEPARATORS,
     count_numbers,
     is_comment,
+    is_rule,
     promised_rows,
     split,
 )
-from mpp.io.formats.text.names import Axes, check_unique, find_axes, metres_in, readings
+from mpp.io.formats.text.names import (
+    Axes,
+    check_unique,
+    find_axes,
+    metres_in,
+    readings,
+    speaks_of_axes,
+)
 
 SAMPLE_ROWS = 16
+_TITLE = re.compile(r"\s*([^\W\d]+ [^\W\d]+ |[^\d,;|]+[:=])")  # "Made on 1 2 24", "Origin: 0 0 0"
 
 
 @dataclass(frozen=True)
@@ -77,7 +86,7 @@ def _find_rows(lines: list[str]) -> tuple[str | None, list[_Row]]:
         for separator, rows in found.items():
             if separator is None or separator in line:
                 cells = split(line, separator)
-                if len(cells) < 3 or is_comment(line, cells) or not line.strip("-|\t "):
+                if len(cells) < 3 or is_comment(line, cells) or is_rule(line):
                     continue
                 if (numbers := count_numbers(cells)) >= 3:
                     rows.append(_Row(at, cells, numbers))
@@ -115,19 +124,19 @@ def _find_header(
     """The last of `lines` that names x, y and z, with a name for each column."""
     width, filled = len(sample[0]), max(map(_filled, sample))
     firsts = [cells[0] for cells in sample]
-    row_names = firsts == [str(row + 1) for row in range(len(firsts))] or not count_numbers(firsts)
+    numbered = [[str(first + row) for row in range(len(sample))] for first in (0, 1)]
+    row_names = (len(sample) > 1 and firsts in numbered) or not count_numbers(firsts)
     misfit = None
     for at in reversed(range(len(lines))):
         for names in readings(lines[at], separator):
-            if row_names and len(names) == filled - 1:  # R gives their column no name
+            if row_names and len(names) == filled - 1:  # R and pandas give them no name
                 names = ["", *names]
             if not (axes := find_axes(names)):
                 continue
             if _filled(names) <= width and len(names) >= filled:
                 return at, (names + [""] * width)[:width], axes
-            # Prose can mention x, y and z. It does no harm if they are read in that order anyway.
-            in_order = axes == (0, 1, 2) or (filled == 3 and list(axes) == sorted(axes))
-            if not in_order or (axes == (0, 1, 2) and not COMMENT.match(lines[at])):
+            # A comment may name just the first three columns, which are taken anyway.
+            if axes != (0, 1, 2) or not COMMENT.match(lines[at]):
                 misfit = misfit or (at, _filled(names))
     if misfit:
         _check_commas(separator, sample)
@@ -141,7 +150,7 @@ def _find_header(
 def _is_subheading(line: str, separator: str | None, axes: Axes) -> bool:
     """Between a header and its rows: units, a rule, a count, or nothing."""
     cells = split(line, separator)
-    if not re.search(r"\w", line) or promised_rows(cells) is not None or is_comment(line, cells):
+    if is_rule(line) or promised_rows(cells) is not None or is_comment(line, cells):
         return True
     return not any(map(str.isdigit, line)) and any(
         metres_in(cell) or cell.startswith(("(", "[")) for cell in cells[min(axes) : max(axes) + 1]
@@ -151,15 +160,15 @@ def _is_subheading(line: str, separator: str | None, axes: Axes) -> bool:
 def _may_be_row(line: str, separator: str | None, width: int) -> bool:
     """Even a damaged one, which must be reported and not passed over as a title."""
     cells = split(line, separator)
-    if is_comment(line, cells) or promised_rows(cells) is not None or not re.search(r"\w", line):
+    if is_rule(line) or is_comment(line, cells) or promised_rows(cells) is not None:
         return False
-    numbers = count_numbers(cells)
-    if len(cells) == width and (numbers >= 2 or numbers == sum(map(bool, cells))):
+    numbers, filled = count_numbers(cells), sum(map(bool, cells))
+    if len(cells) == width and (numbers == filled or (separator and numbers and all(cells))):
         return True
-    return any(
-        2 * count_numbers(cells) > max(len(cells), 2)
-        for cells in (split(line, other) for other in SEPARATORS)
-    )
+    if _TITLE.match(line):
+        return False
+    splits = (list(filter(None, split(line, other))) for other in SEPARATORS)
+    return any(2 * count_numbers(cells) > max(len(cells), 2) for cells in splits)
 
 
 def _numbers_columns(sample: list[list[str]]) -> bool:
@@ -175,22 +184,27 @@ def _numbers_columns(sample: list[list[str]]) -> bool:
 
 def _check_titles(lines: list[str], separator: str | None, sample: list[list[str]]) -> None:
     """Refuses a header that does not say where x, y and z are."""
-    line = next((line for line in reversed(lines) if line.strip()), "")
-    names = split(line, separator)
-    if COMMENT.match(line) or count_numbers(names):
-        return
-    if separator is None and (not lines[-1:] == [line] or re.match(r"\s*[A-Z].* [a-z]{2}", line)):
-        return  # a sentence that happens to have a word for each column
-    if _filled(names) == max(map(_filled, sample)) and sum(map(bool, names)) >= 3:
+    line = next((line for line in reversed(lines) if not is_rule(line)), "")
+    width = max(map(_filled, sample))
+    headers = [names for names in readings(line, separator) if _filled(names) == width]
+    cells = split(line, separator)
+    # Between spaces, a title can happen to have a word for each column.
+    sentence = separator is None and (lines[-1:] != [line] or re.match(r"\s*[A-Z].* [a-z\d]", line))
+    plain = (
+        _filled(cells) == width and all(cells[1:width]) and not (sentence or COMMENT.match(line))
+    )
+    if plain or any(speaks_of_axes(names) and not find_axes(names) for names in headers):
         raise UserError(
             f"The header {line[:80]!r} does not say which columns are x, y and z. Name them so, "
-            "or start the line with # if it is a title."
+            "or remove the line to have the first three taken."
         )
 
 
 def _check_commas(separator: str | None, sample: list[list[str]]) -> None:
     """Refuses rows in which some commas may lie inside the numbers."""
-    rows = [",".join(cells) for cells in sample] if separator == "," else [""]
+    if separator != "," or any("," in cell for cells in sample for cell in cells):
+        return  # a writer that quotes such commas
+    rows = [",".join(cells) for cells in sample]
     decimals = all(re.match(r"(-?\d+,\d+(,|$)){3}", row) for row in rows)
     thousands = all(re.match(r"(-?[1-9]\d?\d?(,\d{3})+\.\d+,){2}", row) for row in rows)
     if decimals or thousands:

@@ -5,6 +5,7 @@ import re
 
 from mpp.errors import UserError
 from mpp.io.formats.text.cells import COMMENT, SEPARATORS, split
+from mpp.io.units import UNITS
 
 Axes = tuple[int, int, int]  # the columns of x, y and z
 
@@ -16,20 +17,19 @@ _HEIGHTS = ["z", "points 2", "elevation", "elev", "height", "altitude", "alt", "
 _FILLER = re.compile(
     r"coord(inate)?s?|pos(ition)?|location|vertex|\bp(oin)?t(?=\b|[xyz])|^p(?=[xyz]$)"
 )
+_POLAR = {"r", "rho", "theta", "phi", "radius", "range", "azimuth"}
 _METRES = {
-    r"m|met(er|re)s?": 1.0,
-    r"dm": 0.1,
-    r"cm|centimet(er|re)s?": 0.01,
-    r"mm|millimet(er|re)s?": 0.001,
+    r"m|met(er|re)s?": UNITS["m"],
+    r"cm|centimet(er|re)s?": UNITS["cm"],
+    r"mm|millimet(er|re)s?": UNITS["mm"],
     r"[uµμ]m|microns?": 1e-6,
-    r"nm": 1e-9,
     r"km|kilomet(er|re)s?": 1000.0,
-    r"in|inch(es)?": 0.0254,
-    r"ft|feet|foot": 0.3048,
-    r"us ?(survey )?(ft|feet|foot)|ft ?us": 1200 / 3937,
+    r"in|inch(es)?": UNITS["in"],
+    r"ft|feet|foot": UNITS["ft"],
+    r"us ?(survey )?(ft|feet|foot)|ft ?us": UNITS["us-ft"],
     r"deg(rees?)?|°": math.nan,
 }
-_UNITS = {re.compile(pattern): metres for pattern, metres in _METRES.items()}
+_PROSE = {"and", "are", "as", "by", "for", "from", "has", "is", "of", "the", "with"}
 _BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 
 
@@ -45,13 +45,13 @@ def readings(line: str, separator: str | None) -> list[list[str]]:
         for mark in dict.fromkeys([separator, *SEPARATORS]):
             found.append(split(text if mark else re.sub(r" (?=[(\[])", "", text), mark))
         found.append(re.split(r"\s{2,}", text.strip()))  # aligned names of several words
-    return found
+    return [names for names in found if len(names) >= 3 and _PROSE.isdisjoint(names)]
 
 
 def metres_in(unit: str) -> float | None:
     """NaN for degrees, and None for what is no unit."""
     words = _words(unit)
-    return next((metres for pattern, metres in _UNITS.items() if pattern.fullmatch(words)), None)
+    return next((metres for name, metres in _METRES.items() if re.fullmatch(name, words)), None)
 
 
 def _words(text: str) -> str:
@@ -76,6 +76,12 @@ def find_axes(names: list[str]) -> Axes | None:
         if plane and height:
             return known.index(plane[0]), known.index(plane[1]), known.index(height)
     return None
+
+
+def speaks_of_axes(names: list[str]) -> bool:
+    """Whether these are coordinates of some kind, such as `y x depth` or `r theta phi`."""
+    known = _POLAR.union(_HEIGHTS, *_PLANES)
+    return sum(_parse(name)[0] in known for name in names) >= 2
 
 
 def check_unique(names: list[str], axes: Axes) -> None:

@@ -7,8 +7,10 @@ the rarer spellings and can name the line that is wrong.
 import math
 import re
 import sys
+import unicodedata
 from array import array
 from collections.abc import Generator, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +26,7 @@ from mpp.io.formats.text.cells import (
 )
 from mpp.io.formats.text.layout import Layout
 
-BLOCK = 1 << 16  # characters; also the longest line
+BLOCK = 1 << 16  # characters. A line may be as long.
 # The kinds of column, as NumPy's types. One character shows whether a blank column is still so.
 BLANK, NUMBER, TEXT = "U1", "f8", "O"
 _SWAP_MARKS = str.maketrans(".,", ",.")
@@ -96,7 +98,7 @@ class _Reader:
         for index, block in enumerate(blocks(path)):
             if index == 0:
                 block = block.split("\n", line)[-1]
-            line += self.add_plain(block) or self.add_carefully(block, line)
+            line += self.add(block, line)
         self.check_count(line)
         if self.doubt and not self.thousands_seen:
             line, cell = self.doubt
@@ -110,20 +112,26 @@ class _Reader:
             columns[at] = np.array(texts, str if max(map(len, texts), default=0) <= 64 else object)
         return np.frombuffer(self.points).reshape(-1, 3), dict(sorted(columns.items()))
 
+    def add(self, block: str, above: int) -> int:
+        """Returns the number of lines. Halving keeps one odd line from slowing its whole block."""
+        if taken := self.add_plain(block):
+            return taken
+        middle = block.find("\n", len(block) // 2) + 1
+        if len(block) < 4096 or middle == len(block) or '"' in block:
+            return self.add_carefully(block, above)
+        taken = self.add(block[:middle], above)
+        return taken + self.add(block[middle:], above + taken)
+
     def add_plain(self, block: str) -> int:
         """How many lines were taken: all, or none if any is more than a plain row."""
         separator, swap = self.layout.separator, self.mark == ","
-        if not block.strip() or (self.kinds[0] == TEXT and _has_comment(block)):
+        if not block or block.isspace() or (self.kinds[0] == TEXT and _has_comment(block)):
             return 0
         if swap:  # both ways, so that a stray point is refused and text can be put back
             block, separator = block.translate(_SWAP_MARKS), "." if separator == "," else separator
         lines = block.split("\n")
-        try:
-            table = np.loadtxt(lines, self.dtype, None, separator, quotechar='"', ndmin=1)
-        except ValueError:
+        if (table := self.parse(block, lines, separator)) is None:
             return 0
-        if '"' in block and len(table) != len(lines) - lines.count(""):
-            return 0  # an open quote has swallowed lines
         if any((table[str(at)] != "").any() for at, kind in enumerate(self.kinds) if kind == BLANK):
             return 0
         texts = {at: table[str(at)].tolist() for at in self.texts}
@@ -131,7 +139,7 @@ class _Reader:
             return 0  # NumPy does not see a quote that follows a space
         for at, cells in texts.items():
             tidy = {
-                cell: (cell.translate(_SWAP_MARKS) if swap else cell).strip() for cell in set(cells)
+                cell: _tidy(cell.translate(_SWAP_MARKS) if swap else cell) for cell in set(cells)
             }
             self.texts[at] += map(tidy.__getitem__, cells)
         self.points.frombytes(
@@ -142,6 +150,27 @@ class _Reader:
         if self.owed is not None:
             self.owed -= len(table)
         return len(lines) - 1
+
+    def parse(self, block: str, lines: list[str], separator: str | None) -> np.ndarray | None:
+        load = partial(
+            np.loadtxt, dtype=self.dtype, comments=None, delimiter=separator, quotechar='"', ndmin=1
+        )
+        try:
+            table = load(lines)
+        except ValueError:
+            # Empty cells are common enough for a second try, at half the speed.
+            lines = [line for line in lines if line.strip(f'" {separator or ""}')]
+            if separator is None or not lines or "_" in block:  # float() takes 1_2 for 12
+                return None
+            if self.owed is not None:  # a padded count line would pass for a row
+                return None
+            numbers = [*self.layout.axes, *self.numbers]
+            try:
+                table = load(lines, converters=dict.fromkeys(numbers, _float_or_nan))
+            except ValueError:
+                return None
+        swallowed = '"' in block and len(table) != len(lines) - lines.count("")  # by an open quote
+        return None if swallowed else table
 
     def add_carefully(self, block: str, above: int) -> int:
         layout, kinds = self.layout, list(self.kinds)
@@ -186,7 +215,7 @@ class _Reader:
         self.points.extend(self.coordinate(line, cells[at]) for at in self.layout.axes)
         for at, cell in enumerate(cells[: len(self.kinds)]):
             if at in self.texts:
-                self.texts[at].append(sys.intern(cell))
+                self.texts[at].append(_tidy(cell))
             elif at not in self.layout.axes:
                 if (value := number(cell, self.mark)) is None:
                     self.kinds[at] = TEXT
@@ -216,6 +245,15 @@ class _Reader:
                 f"ends the rows {self.owed:,} short of the count above them. The file may be cut "
                 "short: copy it again, or correct the count.",
             )
+
+
+def _float_or_nan(cell: str) -> float:
+    return float(cell or "nan")
+
+
+def _tidy(text: str) -> str:
+    """One spelling of a name, and one copy of it for all its rows."""
+    return sys.intern(unicodedata.normalize("NFC", text.strip()))
 
 
 def _has_comment(block: str) -> bool:
