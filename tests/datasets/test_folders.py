@@ -206,6 +206,14 @@ def test_doubtful_labels_are_refused(tmp_path, files, message):
         PartFolder(str(tmp_path))
 
 
+def test_a_labelled_mesh_is_sampled_and_takes_its_nearest_vertices_labels(tmp_path):
+    put(tmp_path, "a.off", "OFF 6 2 0\n0 0 0\n1 0 0\n0 1 0\n0 0 5\n1 0 5\n0 1 5\n3 0 1 2\n3 3 4 5")
+    put(tmp_path, "a.seg", [1, 1, 1, 2, 2, 2])
+    shape = PartFolder(str(tmp_path), max_points=100)[0]
+    assert len(shape["points"].unique(dim=0)) == 100
+    assert torch.equal(shape["point_labels"] == 1, shape["points"][:, 2] == 5)
+
+
 def test_a_named_field_settles_a_doubt(tmp_path):
     put(tmp_path, "a.csv", table(label=IDS, part=IDS % 2))
     assert PartFolder(str(tmp_path), label_field="part").metainfo["label_ids"] == [0, 1]

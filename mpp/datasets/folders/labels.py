@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from mpp.datasets.cache import Fields, load_packed
 from mpp.datasets.folders.fields import field_labels
 from mpp.datasets.folders.sidecars import pair_up, read_sidecar
 from mpp.datasets.folders.tree import FileTree
+from mpp.datasets.surfaces import spread_points
 from mpp.errors import UserError
 from mpp.io.cloud import Cloud
 from mpp.io.lists import read_entries
@@ -58,10 +60,13 @@ class PointLabels:
     def identity(self) -> list:
         return [self.field, self.ignore, list(self.labels)]
 
-    def read(self, cloud: Cloud) -> np.ndarray:
-        """(N,) int16, for the finite points, with -1 for those to ignore."""
-        _, ids, places = self._read_ids(cloud)
-        return np.array([self.labels.get(key, -1) for key in ids], np.int16)[places]
+    def read(self, cloud: Cloud, is_scene: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Points (N, 3) and their labels (N,), or -1. On a mesh, those of the nearest vertices."""
+        points, (_, ids, places) = spread_points(cloud, is_scene), self._read_ids(cloud)
+        if cloud.faces is not None:
+            places = places[KDTree(cloud.xyz).query(points)[1]]
+        labels = [-1 if key in self.ignore else self.labels[key] for key in ids]
+        return points, np.array(labels, np.int16)[places]
 
     def _read_ids(self, cloud: Cloud) -> tuple[str, list[str], np.ndarray]:
         """Where the labels come from, their distinct ids, and each point's place among those."""

@@ -20,7 +20,7 @@ _FAR = 100  # sizes from the origin, beyond which float32 would blur a shape
 
 @DATASETS.register_module()
 class PartFolder(PackedShapes):
-    """Shapes of one category. A mesh is its vertices, which are what `mpp predict` labels.
+    """Shapes whose points' labels are numbered alike throughout, as in one category.
 
     Args:
         parts: The names of the labels from 0. None: the labels that the files have.
@@ -47,10 +47,10 @@ class PartFolder(PackedShapes):
         labels = PointLabels(tree, label_field, ignore_labels, parts)
 
         def read(file: Path) -> Fields:
-            points = (cloud := read_points(file)).xyz
+            points, parts = labels.read(read_points(file), is_scene=False)
             if np.abs(points[0]).max() > _FAR * np.ptp(points, axis=0).max():
                 points = points - points[0]
-            return labelled_record(0, points.astype(np.float32), labels.read(cloud), max_points)
+            return labelled_record(0, points.astype(np.float32), parts, max_points)
 
         records = pack_tree("PartFolder", tree, {"max_points": max_points}, read, labels.identity())
         metainfo = {"classes": ["shape"], "up": tree.up(up), **labels.metainfo}

@@ -51,7 +51,7 @@ class SceneFolder(SceneDataset):
         else:
             split, rows = tree.select(split)
         self.files = [tree.files[row] for row in rows]
-        self.labels = PointLabels(tree, label_field, ignore_labels, check=_points, units=units)
+        self.labels = PointLabels(tree, label_field, ignore_labels, check=_check_size, units=units)
         super().__init__(
             split,
             names=[tree.names[row] for row in rows],
@@ -64,7 +64,8 @@ class SceneFolder(SceneDataset):
     def read(self, index: int) -> Scene:
         cloud = read_points(self.files[index])
         with naming(self.files[index]):
-            scene = Scene(_points(cloud, self.units), self.labels.read(cloud))
+            points, labels = self.labels.read(cloud, is_scene=True)
+            scene = Scene(points * in_metres(cloud, self.units), labels)  # in float64, for surveys
             return self._cut(scene, *self.strip) if self.strip else scene
 
     def sources(self, index: int) -> list[Path]:
@@ -83,8 +84,5 @@ class SceneFolder(SceneDataset):
         return Scene(scene.points[rows], scene.labels[rows])
 
 
-def _points(cloud: Cloud, units: str | None) -> np.ndarray:
-    """(N, 3) in metres, and in float64 for survey coordinates."""
-    points = cloud.xyz * in_metres(cloud, units)
-    scene_bounds(points)  # refuses a size that no scene has
-    return points
+def _check_size(cloud: Cloud, units: str | None) -> None:
+    scene_bounds(cloud.xyz * in_metres(cloud, units))
