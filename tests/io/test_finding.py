@@ -32,3 +32,9 @@ def test_named_files_are_kept_as_given_and_once(found, tmp_path):
 def test_finding_nothing_is_an_error(found, argument):
     with pytest.raises(UserError, match="Found no point clouds in"):
         found("a.PLY", argument)
+
+
+def test_a_cloud_with_the_name_of_a_list_is_found(found, tmp_path):
+    (tmp_path / "empty/test.txt").write_text("x y z\n" + "0.5 -1 2e3\n" * 3)
+    (tmp_path / "empty/train.txt").write_text("0001.ply 2\n" * 3)
+    assert found("empty") == ["empty/test.txt"]

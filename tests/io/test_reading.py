@@ -98,6 +98,13 @@ def test_off_keeps_normals_and_colours_and_needs_no_faces(read):
     assert colours(cloud) == [[9, 8, 7], [1, 2, 3]]
 
 
+def test_stl_text_from_windows(read, caplog):
+    corners = "VERTEX 0 0 0|VERTEX 1 0 0|VERTEX 0 1 0"
+    text = f"SOLID Tür|FACET NORMAL -1.#IND 0 0|OUTER LOOP|{corners}|ENDLOOP|ENDFACET|ENDSOLID|"
+    cloud = read("a.stl", text.replace("|", "\r\n").encode("latin1"))
+    assert cloud.stored.tolist() == [[0, 0, 0], [1, 0, 0], [0, 1, 0]] and not caplog.text
+
+
 def pcd_header(fields, size, kind, count, data):
     lines = f"FIELDS {fields}", f"SIZE {size}", f"TYPE {kind}", f"COUNT {count}", "WIDTH 2"
     return "\n".join(["VERSION .5", *lines, "HEIGHT 1", "POINTS 2", f"DATA {data}\n"]).encode()
@@ -176,13 +183,15 @@ def test_scans(read, name, width):
 
 @pytest.mark.parametrize("width", [3, 5, 6])
 def test_a_scan_of_another_width_is_refused(read, width):
-    with pytest.raises(UserError, match=f"seem to have {width} values"):
-        read("a.bin", scan(width).tobytes())
+    for length in 100, 1200:
+        with pytest.raises(UserError, match=f"seem to have {width} values"):
+            read("a.bin", scan(width)[:length].tobytes())
 
 
-def test_a_scan_of_doubles_is_refused(read):
+@pytest.mark.parametrize("dtype", ["<f8", "<u4"])
+def test_a_scan_of_another_type_is_refused(read, dtype):
     with pytest.raises(UserError, match="float32"):
-        read("a.bin", scan(4).astype("<f8").tobytes())
+        read("a.bin", abs(scan(4)).astype(dtype).tobytes())
 
 
 def test_arrays_of_every_plain_layout():

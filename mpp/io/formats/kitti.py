@@ -24,19 +24,26 @@ def read(path: Path) -> Cloud:
 def _check_width(table: np.ndarray) -> None:
     """Only the values can tell. Read at a wrong width, unlike columns mix and come out alike."""
     width, remedy = table.shape[1], "Save it as .npy, which records its shape"
-    with np.errstate(invalid="ignore"):
-        sizes = np.abs(table[:_BLOCK, :3])
-        if np.count_nonzero((sizes > 1e12) & (sizes < np.inf)) > sizes.size / 100:
-            raise ValueError(f"it does not hold rows of {width} float32 values. {remedy}")
-    if table.size < _BLOCK:
+    values = table.reshape(-1)
+    if len(values) >= _BLOCK:  # up to three blocks, far apart
+        blocks = values[: len(values) // _BLOCK * _BLOCK].reshape(-1, _BLOCK)
+        values = blocks[:: -(-len(blocks) // 3)].reshape(-1)
+    sizes = np.abs(values)
+    with np.errstate(invalid="ignore"):  # halves of doubles are huge, and integers are tiny
+        axes = sizes[: len(sizes) // width * width].reshape(-1, width)[:, :3]
+        odd = ((axes > 1e12) & (axes < np.inf)) | ((axes > 0) & (axes < 1e-38))
+    if odd.mean() > 0.01:
+        raise ValueError(f"it does not hold rows of {width} float32 values. {remedy}")
+    if len(sizes) < 120:
         return
-    blocks = table.reshape(-1)[: table.size // _BLOCK * _BLOCK].reshape(-1, _BLOCK)
-    sample = np.abs(blocks[:: -(-len(blocks) // 3)]).reshape(-1)
-    ranks = np.sort(sample).searchsorted(sample) / len(sample)
-    # The share of the variance that lies between the columns.
-    shares = {n: ranks.reshape(-1, n).mean(0).var() / (ranks.var() or 1) for n in _WIDTHS}
-    likely = [n for n in _WIDTHS if not table.size % n and shares[n] > 2 * shares[width] + 0.05]
-    if likely:
+    ranks = np.sort(sizes).searchsorted(sizes)
+    # For each width, the share of the variance that lies between the columns.
+    spread = ranks.var() or 1
+    shares = {
+        n: ranks[: len(ranks) // n * n].reshape(-1, n).mean(0).var() / spread for n in _WIDTHS
+    }
+    enough = 2 * shares[width] + 0.03 + 30 / len(ranks)  # chance alone gives about 7 / len(ranks)
+    if likely := [n for n in _WIDTHS if not table.size % n and shares[n] > enough]:
         best = max(likely, key=lambda n: shares[n] - 0.01 * n)  # 6 explains all that 3 does
         raise ValueError(
             f"its rows seem to have {best} values, where KITTI's .bin has 4 and nuScenes' .pcd.bin "

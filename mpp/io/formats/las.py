@@ -12,36 +12,42 @@ from mpp.io.formats.records import assemble, check_count, check_whole
 with needing_extra("las"):
     import laspy
     import lazrs
+    from laspy.point.dims import COMPOSED_FIELDS
 
     from mpp.io.formats.crs import read_unit
 
-_CHUNK = 1 << 14  # rows that stay in the cache while each of their dimensions is taken
+_CHUNK = 1 << 13  # rows that stay in the cache while each of their values is taken
 
 
 def read(path: Path) -> Cloud:
     las = load(path)
     names = [name for name in las.point_format.dimension_names if name not in ("X", "Y", "Z")]
-    columns = {name: las[name] for name in names}
-    # Bit fields and scaled dimensions are computed. The others are views of the file's rows.
-    computed = [name for name in names if not isinstance(columns[name], np.ndarray)]
-    for name in computed:
-        columns[name] = np.empty(columns[name].shape, np.asarray(las.points[:1][name]).dtype)
-    for start in range(0, len(las.points), _CHUNK):
-        rows = slice(start, start + _CHUNK)
-        part = las.points[rows]
-        for name in computed:
-            columns[name][rows] = part[name]
-    return replace(assemble(coordinates(las), columns), unit=read_unit(las.header))
+    fields = _bit_fields(las)
+    fields = {name: fields[name] if name in fields else np.asarray(las[name]) for name in names}
+    return replace(assemble(coordinates(las), fields), unit=read_unit(las.header))
+
+
+def _bit_fields(las: laspy.LasData) -> dict[str, np.ndarray]:
+    """laspy would go through all rows for each. Here each shared byte is taken out once."""
+    fields = {}
+    for byte, parts in COMPOSED_FIELDS[las.point_format.id].items():
+        shared = np.ascontiguousarray(las.points.array[byte])
+        used = np.bitwise_or.reduce(shared)
+        for name, mask in parts:
+            lowest = mask & -mask
+            # Most flags are never set, and untouched zeros take no memory.
+            fields[name] = (shared & mask) // lowest if used & mask else np.zeros(len(shared), "u1")
+    return fields
 
 
 def coordinates(las: laspy.LasData) -> np.ndarray:
-    """(N, 3) float64. laspy's own `xyz` makes each axis twice more."""
-    axes = np.empty((3, len(las.points)))
-    for axis, name, scale, offset in zip(
-        axes, "XYZ", las.header.scales, las.header.offsets, strict=True
-    ):
-        np.multiply(las.points.array[name], scale, out=axis)
-        axis += offset
+    """(N, 3) float64, the same as laspy's slower `xyz`."""
+    rows, header = las.points.array, las.header
+    axes = np.empty((3, len(rows)))
+    for start in range(0, len(rows), _CHUNK):
+        part = slice(start, start + _CHUNK)
+        for axis, name in enumerate("XYZ"):
+            axes[axis, part] = rows[name][part] * header.scales[axis] + header.offsets[axis]
     return axes.T
 
 

@@ -10,6 +10,7 @@ from mpp.io.cloud import Cloud
 from mpp.io.formats.records import assemble, check_count
 
 _HEADER, _TRIANGLE = 84, 50  # bytes
+_NOT_ASCII = bytes(range(128, 256))  # in names, whose encoding trimesh would try to guess
 
 
 def read(path: Path) -> Cloud:
@@ -24,7 +25,9 @@ def read(path: Path) -> Cloud:
             check_count(3 * count)
             points = load_stl_binary(file)["vertices"]
         elif b"endsolid" in last_line.lower():
-            mesh = load_stl_ascii(io.StringIO(file.read().decode("latin1")))
+            # Normals are not needed, and trimesh logs a traceback for ones such as -1.#IND.
+            text = file.read().lower().replace(b"normal", b"").translate(None, _NOT_ASCII)
+            mesh = load_stl_ascii(io.BytesIO(text))
             solids = mesh.get("geometry", {"": mesh}).values()
             points = np.concatenate([np.empty((0, 3)), *(solid["vertices"] for solid in solids)])
         else:
