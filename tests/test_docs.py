@@ -1,39 +1,107 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run, and its links lead somewhere.
+
+Training stops after a step. A command that needs a public data set, or takes hours, is not run:
+its flags are parsed, and its configs loaded with its options.
+"""
 
 import re
+import subprocess
+import sys
+from pathlib import Path
 
+import numpy as np
 import pytest
-import torch
+import trimesh
 
-from mpp.registry import MODELS
-from tests.support import ROOT, record, train
+import mpp
+from mpp.cli import build_parser, main
+from mpp.cli.options import configure
+from mpp.datasets import SyntheticObjects, SyntheticRooms
+from mpp.io.cloud import Cloud
+from mpp.io.writing import write_points
+from tests.support import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("configs/*/*.md")])
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+NEEDS_MORE = re.compile(
+    r"^(sweep|data) |shapenet|scannet|s3dis|kitti|finetune_modelnet40|MODELNET40|CONFIG"
+)
+# Bash expands the words, and prints them. No program can be found, and so none is started.
+SHELL = """
+PATH=/nowhere
+command_not_found_handle() { :; }
+mpp() { printf '%s\\0' "$@"; echo; }
+python() { case $1 in tools/train.py|tools/test.py) verb=${1#*/}; mpp ${verb%.py} "${@:2}";; esac; }
+"""
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@each_page
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        file = page.parent / target if target else page
+        assert file.exists() and (not anchor or anchor in anchors(file)), f"{target}#{anchor}"
 
 
-def examples():
-    return re.findall(r"```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.S)
+def write_users_files():
+    """Those that the examples name."""
+    objects = SyntheticObjects("train", 30, 256)
+    for index in range(len(objects)):
+        if (shape := objects[index])["label"] < 2:
+            cloud, name = Cloud(shape["points"].numpy()), f"{shape['label']}/{index}.ply"
+            write_points(f"shapes/{name}", cloud)
+            write_points(f"parts/{name}", cloud, {"label": shape["point_labels"].numpy()})
+    trimesh.creation.box().export("chair.ply")
+    points, labels = SyntheticRooms("test", 1, 1500).load(0)
+    write_points("room.ply", Cloud(points))
+    write_points("scans/room.ply", Cloud(points), {"label": labels.astype(np.int32)})
 
 
-def test_the_api_example():
-    names = {}
-    exec(examples()[0], names)
-    assert names["features"].shape == (2, 64, 128)
-    assert len(names["predictions"][0]["hidden"]) == 38
+def commands(script):
+    printed = subprocess.run(["bash", "-c", SHELL + script], capture_output=True, check=True).stdout
+    return [line.split("\0")[:-1] for line in printed.decode().splitlines()]
 
 
-def test_the_new_masker_example(config, tmp_path, monkeypatch):
-    (tmp_path / "top_masker.py").write_text(examples()[1])
-    monkeypatch.syspath_prepend(tmp_path)
-    options = ["custom_imports.imports=top_masker", "model.masker.type=TopMasker"]
-    train(config, tmp_path, "--stop-after", 1, options=options)
-    assert len(record(tmp_path)["steps"]) == 1
-    centres = torch.randn(1, 8, 3)
-    hidden = MODELS.build(dict(type="TopMasker"))(centres).hidden[0]
-    assert set(hidden.tolist()) == set(centres[0, :, 2].topk(4).indices.tolist())
+def check(words):
+    args = build_parser().parse_args(words)
+    if words[0] in ("train", "test") and args.config != "CONFIG":
+        configure(args, {}, {})
+    for name in getattr(args, "configs", ()):
+        mpp.load_config(name)
+
+
+def run(words):
+    if words == ["--version"]:
+        with pytest.raises(SystemExit, match="^0$"):
+            main(words)
+    elif words[0] == "train":
+        main([*words, "--stop-after", "1", "--no-validate"])
+    else:
+        main(words)
+
+
+@each_page
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    blocks = re.findall(r"```(bash|python)\n(.*?)```", page.read_text(), re.S)
+    in_tables = re.findall(r"^\|.*`(mpp sweep [^`]*)` \|$", page.read_text(), re.M)
+    if blocks:
+        write_users_files()
+    script, done = "W=shapenet.pth\n", 0
+    for language, code in [*blocks, ("bash", "\n".join(in_tables))]:
+        if named := re.match(r"# (\w+\.py)\n", code):
+            Path(named[1]).write_text(code)
+        elif language == "python":
+            exec(code, {})
+        else:
+            script += code  # a block may use the variables of an earlier one
+            for words in commands(script)[done:]:
+                (check if NEEDS_MORE.search(" ".join(words)) else run)(words)
+                done += 1
+    assert done >= len(re.findall(r"^mpp ", page.read_text(), re.M))

@@ -11,7 +11,7 @@ from mpp.cli import data, embed, export, info, predict, probe, show, sweep, test
 from mpp.errors import UserError
 
 
-def main(argv: Sequence[str] | None = None) -> None:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="mpp", description=mpp.__doc__)
     parser.add_argument("--version", action="version", version=f"mpp {mpp.__version__}")
     verbs = parser.add_subparsers(title="commands", metavar="VERB", required=True)
@@ -23,7 +23,11 @@ def main(argv: Sequence[str] | None = None) -> None:
             own = "modules that register your own components"
             command.add_argument("--custom-imports", nargs="+", metavar="MODULE", help=own)
         command.set_defaults(run=verb.run)
-    args = parser.parse_args(argv)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    args = build_parser().parse_args(argv)
     try:
         if modules := getattr(args, "custom_imports", None):
             from mpp.apis.custom import import_custom

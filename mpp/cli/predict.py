@@ -69,7 +69,7 @@ def _classify(
 def _locate(
     inferencer: Any, files: list[Path], args: argparse.Namespace, failures: Failures
 ) -> None:
-    from mpp.apis.inference.outputs import plan_outputs
+    from mpp.apis.inference.outputs import keeping_text, plan_outputs
     from mpp.apis.inference.saving import known_formats, save_result
 
     folder = args.out or "work_dirs/predictions"
@@ -77,6 +77,8 @@ def _locate(
     for cloud, result in run_on_files(inferencer, files, 1, failures):
         outputs = plan[Path(result["file"])]
         with failures.noting():
+            if not args.format and outputs[0] != Path(folder):
+                outputs = [keeping_text(cloud, outputs[0], files)]
             for out in outputs:
                 save_result(inferencer, cloud, result, out)
             result["out"] = list(map(str, outputs))

@@ -202,6 +202,13 @@ def test_labelled_output_keeps_the_files_own_labels_and_colours(rooms, room, tmp
     assert (written["source_label"] == own).all() and (written["green"] == own).all()
     assert (written["label"] == mpp.inference_model(rooms[1], room)["pred_point_labels"]).all()
 
+    (tmp_path / "c.txt").write_text(
+        "x y z note\n" + "".join(f"{x} {y} {z} ok\n" for x, y, z in room)
+    )
+    predict(rooms[1], tmp_path / "c.txt", "--out", tmp_path / "out")
+    fields = mpp.read_points(tmp_path / "out/c.csv").fields
+    assert (fields["note"] == "ok").all() and (fields["label"] == written["label"]).all()
+
 
 def test_files_of_one_name_keep_their_folders_and_results_are_no_input(rooms, room, tmp_path):
     for name in "a/room.npy", "b/room.npy":

@@ -9,6 +9,7 @@ from pathlib import Path
 from mpp.apis.inference.saving import is_summary
 from mpp.errors import UserError
 from mpp.io.atomic import write_json
+from mpp.io.cloud import Cloud
 from mpp.io.finding import find_files
 from mpp.io.writing import WRITABLE, find_writer
 
@@ -44,8 +45,16 @@ def plan_outputs(
         own = _kind(file.suffix)
         usual = own if own in _KEPT_KINDS and own in known else known[0]
         plan[file] = [Path(out, f"{name}.{kind}") for kind in kinds or [usual]]
-    _claim(files, [output for outputs in plan.values() for output in outputs])
+    claim(files, [output for outputs in plan.values() for output in outputs])
     return plan
+
+
+def keeping_text(cloud: Cloud, usual: Path, files: Sequence[Path]) -> Path:
+    """The `usual` output, or a table in place of a PLY file, which holds no fields of text."""
+    if usual.suffix != ".ply" or all(each.dtype.kind in "biuf" for each in cloud.fields.values()):
+        return usual
+    claim(files, [table := usual.with_suffix(".csv")])
+    return table
 
 
 def plan_tables(
@@ -57,7 +66,7 @@ def plan_tables(
         check_apart(files, Path(out))
         Path(out).parent.mkdir(parents=True, exist_ok=True)
         return [Path(out)]
-    _claim(files, tables := [Path(out, f"predictions.{kind}") for kind in kinds or known[:1]])
+    claim(files, tables := [Path(out, f"predictions.{kind}") for kind in kinds or known[:1]])
     return tables
 
 
@@ -91,7 +100,7 @@ def check_apart(inputs: Iterable[Path], *outputs: Path) -> None:
         taken[key] = "the result for another input"
 
 
-def _claim(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
+def claim(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
     """The user did not choose these names, so they may replace only earlier results."""
     check_apart(inputs, *outputs)
     folders: dict[Path, set[str]] = {}
