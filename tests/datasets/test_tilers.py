@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mpp.datasets import BallTiler, ColumnTiler
+from mpp.datasets.tilers import columns
 from mpp.errors import UserError
 
 RNG = np.random.default_rng
@@ -161,3 +162,37 @@ def test_balls_label_every_point_in_order(count):
 def test_what_is_no_scene_is_refused(tiler, points, message):
     with pytest.raises(UserError, match=message):
         tiler.label(points, by_height)
+
+
+def count_blocks(tiler, points):
+    counts = []
+    labels = tiler.label(points, lambda blocks: counts.append(len(blocks)) or by_height(blocks))
+    return sum(counts), labels
+
+
+def test_a_sparse_scan_costs_a_block_for_each_column():
+    points, steps = terraces(0, 2000, 10, 10)
+    blocks, labels = count_blocks(ColumnTiler(256, passes=3), points)
+    assert 100 <= blocks < 130 and (labels == steps).all()  # the protocol has 3 * 19 * 19
+
+
+def test_a_full_scan_gets_every_window_of_every_pass():
+    tiler, points = ColumnTiler(64, passes=3), terraces(0, 1000, 3, 3)[0]
+    points = np.vstack([points, [[5, 1.2, 0]]])  # though these windows are thin
+    windows = windows_by_brute_force(tiler.arrange(points)["points"], 1, 0.5)
+    assert count_blocks(tiler, points)[0] == 3 * sum(-(-len(rows) // 64) for rows, _ in windows)
+
+
+def test_a_very_dense_scan_is_labelled_through_a_sample(monkeypatch):
+    monkeypatch.setattr(columns, "_DENSE", 2000)
+    monkeypatch.setattr(columns, "_AMPLE", 500)
+    points, steps = terraces(0, 40_000, 2, 2)
+    points[:, 2] *= 9  # the same to `by_height`, and further than a point's neighbours
+    blocks, labels = count_blocks(ColumnTiler(256, passes=1), points)
+    assert (labels == steps).all() and blocks <= 9 * 3
+
+
+def test_a_scale_shrinks_the_blocks():
+    tilers, points = [ColumnTiler(64, 8, 4, scale=s) for s in (1, 4)], terraces(0, 500, 20, 20)[0]
+    plain, scaled = (tiler.draw(tiler.arrange(points), RNG(0)).points for tiler in tilers)
+    assert scaled == pytest.approx(plain / 4)

@@ -9,7 +9,7 @@ from mpp.errors import UserError
 SLICE = 0.1  # the thickness of the slices among which floors are sought
 ROOM = 32  # the fewest cells of a floor: 8 square metres of a dense scan
 STANDING = 1.5  # walls rise at least this far from a floor
-_STEEPEST = 0.6  # rise over run. Anything steeper is a step
+_STEEPEST, _HILLSIDE = 0.6, 2  # rise over run. Steeper is a step, unless it is an even slope
 _REACH = 2  # cells. What is under 2 * 2 + 1 wide stands on the ground
 
 
@@ -36,28 +36,33 @@ def follow_ground(points: np.ndarray, grid: Grid) -> np.ndarray | None:
     low = np.where(grid.counts >= 4, feet[:, 2], np.inf)
     low = np.maximum(low, np.sort(low[grid.around], 1)[:, 2] - _STEEPEST * grid.side)
     surface = np.minimum(grid.opened(low, _REACH), feet[:, 2].max() + grid.side)
-    joined = np.abs(surface[grid.around] - surface[:, None]) <= _STEEPEST * grid.side
+    slopes = (surface[grid.around] - surface[:, None]) / grid.side  # (C, 9)
+    even = np.abs(slopes + slopes[:, ::-1]) < _STEEPEST / 2  # it goes on alike on the other side
+    joined = np.abs(slopes) <= np.where(even, _HILLSIDE, _STEEPEST)
     seen = np.isfinite(low)
     regions = grid.regions(joined & seen[:, None] & seen[grid.around])
     is_floor = _floors_among(regions, surface, tops, grid)[regions]
     bare = is_floor & (np.abs(feet[:, 2] - surface) <= 0.1 * grid.side)
-    if not bare.any():
-        if np.count_nonzero(seen) > 10 * ROOM:
-            raise UserError(
-                "The scene has no floor or ground to measure heights from: its lowest points form "
-                "no surface with a slope under 30 degrees. Check --up, and keep the ground in it."
-            )
-        return None
+    if seen.sum() > max(10 * ROOM, 20 * bare.sum()):
+        raise UserError(
+            "The scene has no floor or ground to measure heights from: its lowest points form no "
+            "smooth surface that is less steep than a cliff. Check --up, and keep the ground in."
+        )
     off_level = is_floor & (np.abs(surface) > 0.15 + 0.1 * grid.side)
-    if np.count_nonzero(off_level) < ROOM:
+    if off_level.sum() < ROOM or not bare.any():
         return None
+    return _on_planes(points, grid, feet[bare], bare, regions)
 
-    # Each cell takes the plane through the nearest bare ground that no step parts from it.
+
+def _on_planes(
+    points: np.ndarray, grid: Grid, ground: np.ndarray, bare: np.ndarray, regions: np.ndarray
+) -> np.ndarray:
+    """Heights (N,) on each cell's plane through the nearest `ground` that no step parts it from."""
     nearest = KDTree(grid.centres[bare]).query(grid.centres)[1]
     regions = np.where(np.isin(regions, regions[bare]), regions, regions[bare][nearest])
     places = np.column_stack([grid.centres, regions * 1e6])
     distances, near = KDTree(places[bare]).query(places, 12, distance_upper_bound=1e5)
-    samples = feet[bare][np.where(np.isfinite(distances), near, near[:, :1])]  # (C, 12, 3)
+    samples = ground[np.where(np.isfinite(distances), near, near[:, :1])]  # (C, 12, 3)
     middles = samples.mean(1)
     moments = np.einsum("cki,ckj->cij", *[samples - middles[:, None]] * 2)
     damping = 0.1 * grid.side**2 * np.eye(2)  # for samples in a line
@@ -74,7 +79,10 @@ def _feet_and_tops(points: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarr
     heights = points[:, 2].astype(np.float64)
     order = (grid.cell_of * (np.ptp(heights) + 1) + heights).argsort()
     ends, strays = grid.counts.cumsum(), grid.counts // 50
-    feet = points[order[ends - grid.counts + strays]].astype(np.float64)
+    # A glossy floor mirrors the room, more faintly than it shows itself.
+    beneath = np.bincount(grid.cell_of, heights < -3 * SLICE).astype(np.int64)
+    mirrored = beneath * (2 * beneath < np.bincount(grid.cell_of, np.abs(heights - SLICE) < 0.3))
+    feet = points[order[ends - grid.counts + np.maximum(strays, mirrored)]].astype(np.float64)
     return feet, heights[order[ends - 1 - strays]]
 
 

@@ -1,0 +1,89 @@
+"""Which sizes are scenes, and which columns suit them."""
+
+import numpy as np
+import pytest
+
+from mpp.datasets import BallTiler, ColumnTiler
+from mpp.datasets.tilers import check_room, suit_columns
+from mpp.errors import UserError
+from mpp.registry import TRANSFORMS
+from tests.datasets.test_storeys import HALL, REAL, RNG, moved, room, sheet, shell
+
+ROOM = room(0)
+STREET = np.vstack([sheet((-50, 50), (-20, 20), -1.7, 1), sheet((-50, 50), 9, (-1.7, 2), 5)])
+SPHERE = (cloud := RNG(0).normal(size=(500, 3))) / np.linalg.norm(cloud, axis=1, keepdims=True)
+AERIAL = sheet((0, 200), (0, 150), 0, 2)
+
+
+def taking(tiler):
+    return lambda points: (tiler.check(points), tiler.arrange(points))
+
+
+columns, balls = taking(ColumnTiler()), taking(BallTiler())
+
+
+@pytest.mark.parametrize("take", [columns, balls, check_room])
+@pytest.mark.parametrize(
+    ("points", "message"),
+    [
+        (ROOM * 100, r"With --units cm it would be 2\.\d+ m high"),
+        (ROOM * 1000, "With --units mm"),
+        (ROOM / 0.0254, "With --units in"),
+        (STREET * 100, "With --units cm"),
+        (STREET * 1000, "With --units mm"),
+        (STREET[:, [0, 2, 1]] * 100, "--units cm.*--up"),
+        (ROOM / 100, r"0\.05\d* m across.*--units"),
+        (SPHERE, "normalised"),
+    ],
+)
+def test_a_wrong_unit_is_refused_with_the_likely_one(take, points, message):
+    with pytest.raises(UserError, match=message):
+        take(points)
+
+
+def test_a_lidar_scan_on_its_side_is_refused():
+    with pytest.raises(UserError, match="on its side"):
+        balls(STREET[:, [0, 2, 1]])
+
+
+@pytest.mark.parametrize("take", [columns, check_room])
+def test_unusual_scenes_are_taken(take):
+    strays = np.vstack([ROOM, [[3000, 0, 0], [0, 0, 2000], [0, 0, -700]]])
+    for points in ROOM[:120], STREET, HALL, shell((0, 80), (0, 1.5), 2.7), strays:
+        take(points)
+
+
+def test_a_tower_is_measured_storey_by_storey():
+    columns(np.vstack([moved(ROOM, z=3.3 * storey) for storey in range(14)]))
+
+
+@pytest.mark.skipif(not REAL.is_dir(), reason="These scans are for research only, and not at hand")
+def test_real_scenes_are_taken():
+    rooms = [np.load(file) for file in REAL.glob("scannet/*/*_vert.npy")]
+    rooms += [np.loadtxt(next(REAL.glob("s3dis/*/*/office_2/office_2.txt")))]
+    for points in rooms:
+        columns(points[:, :3])
+        check_room(points[:, :3])
+    balls(np.fromfile(next(REAL.glob("semantickitti/*/*/*/*.bin")), "<f4").reshape(-1, 4)[:, :3])
+
+
+@pytest.mark.parametrize(
+    ("points", "size"),
+    [(shell((0, 4), (0, 4), 3).repeat(8, 0), 1), (AERIAL, 24), (ROOM / 4, 0.5)],
+)
+def test_suited_columns_take_their_scenes(points, size):
+    tiler = TRANSFORMS.build(suit_columns([points], 1024))
+    assert tiler.size == size
+    tiler.check(points)
+    rows, block = tiler.draw(tiler.arrange(points), RNG(0))
+    assert len(set(rows)) > 512 and 0.4 < np.abs(block[:, :2]).max() <= 1
+
+
+def test_an_aerial_model_takes_tall_things_and_no_room():
+    aerial = taking(TRANSFORMS.build(suit_columns([AERIAL], 1024)))
+    forest = np.vstack([AERIAL, moved(AERIAL[::3], z=45)])
+    aerial(forest)
+    with pytest.raises(UserError, match="rises 45 m"):
+        columns(forest)
+    with pytest.raises(UserError, match=r"scenes of over 24\.6 m"):
+        aerial(ROOM)
