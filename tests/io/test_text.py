@@ -184,6 +184,7 @@ REFUSED = {
     "1,5;2;3\n1.234;2;3": "Line 2 has 1.234.*decimals or for thousands",
     "1 0.5 0.5 0.5\n2 0.5 0.5 0.5": "x or a point number",
     "101 0.5 0.5 0.5\n7 0.5 0.5 0.5\n30 0.5 0.5 0.5": "x or a point number",
+    ",,,9,9,9\n" * 20 + "1.5,2,3,9,9,9": "Column 1 is empty at first",
     "a,b,c\n1,2,3": "does not say which columns",
     "a b c\n1 2 3": "does not say which columns",
     "x,y,intensity\n1,2,3": "does not say which columns",

@@ -58,11 +58,17 @@ def _check_unnamed(layout: Layout, points: np.ndarray, columns: dict[int, np.nda
             f"It has {len(points):,} rows of {len(layout.names):,} cells, so a row may not be a "
             "point. Write a point a line, or add a header that names x, y and z."
         )
+    for at, values in columns.items():
+        if at < layout.axes[2] and values.dtype.kind == "f":
+            raise UserError(
+                f"Column {at + 1} is empty at first and has numbers later, so it may be a "
+                "coordinate. Add a header that names x, y and z."
+            )
     fourth = columns.get(layout.axes[2] + 1)
     if fourth is None or fourth.dtype.kind != "f" or len(points) < 2:
         return
     first = points[:, 0]
-    if not is_whole(first[:100]) or not is_whole(first) or len(np.unique(first)) < len(first):
+    if not is_whole(first) or len(np.unique(first)) < len(first):
         return
     running = bool((np.diff(first) == 1).all())
     measured = not any(map(is_whole, (points[:, 1], points[:, 2], fourth)))

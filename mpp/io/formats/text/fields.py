@@ -9,15 +9,17 @@ _COLOUR_NAMES = [COLOURS, ("r", "g", "b"), ("rf", "gf", "bf"), ("rgb:0", "rgb:1"
 def named_fields(
     columns: dict[int, np.ndarray], names: list[str], suffix: str
 ) -> dict[str, np.ndarray]:
-    """`columns` is emptied on the way, so that they are not all held in two types at once."""
+    """`columns` is narrowed in place, so that they are not all held in two types at once."""
+    for at in columns:
+        columns[at] = _narrowed(columns[at])
     if not any(names):
         names = _conventional_names(columns, len(names), suffix)
     fields: dict[str, np.ndarray] = {}
-    for at in list(columns):
+    for at, values in columns.items():
         name = names[at] or f"column_{at + 1}"
         while name in fields:
             name += f"_{at + 1}"
-        fields[name] = _narrowed(columns.pop(at))
+        fields[name] = values
     for trio in _COLOUR_NAMES:
         if set(trio) <= set(fields) and (colours := _colours([fields[name] for name in trio])):
             renamed = dict(zip(trio, zip(COLOURS, colours, strict=True), strict=True))
@@ -26,7 +28,10 @@ def named_fields(
 
 
 def is_whole(values: np.ndarray) -> bool:
-    return values.dtype.kind in "if" and bool((values == np.rint(values)).all())
+    if values.dtype.kind != "f":
+        return values.dtype.kind == "i"
+    parts = (values[at : at + 2**16] for at in range(0, len(values), 2**16))  # stay in the cache
+    return all((part == np.rint(part)).all() for part in parts)
 
 
 def _narrowed(values: np.ndarray) -> np.ndarray:

@@ -69,7 +69,7 @@ def find_layout(lines: list[str]) -> Layout:
         )
         if _numbers_columns(sample):
             header, start, sample = lines[rows[0].line], rows[0].line + 1, sample[1:]
-            axes = _first_numbers(sample, skip=int(not rows[0].cells[0]))
+            axes = (0, 1, 2) if rows[0].cells[0] else (1, 2, 3)
         else:
             _check_titles(lines[:start], separator, sample)
             _check_commas(separator, sample)
@@ -215,10 +215,9 @@ def _check_commas(separator: str | None, sample: list[list[str]]) -> None:
         )
 
 
-def _first_numbers(sample: list[list[str]], skip: int = 0) -> Axes:
+def _first_numbers(sample: list[list[str]]) -> Axes:
     """With no header: the first three columns, after any of names and leaving out padding."""
     columns = [(at, cells) for at, cells in enumerate(zip(*sample, strict=True)) if any(cells)]
-    del columns[:skip]
     # Mostly text, since one bad x must be reported, and not make y the first coordinate.
     while len(columns) > 3 and 2 * count_numbers(columns[0][1]) < sum(map(bool, columns[0][1])):
         del columns[0]
