@@ -51,5 +51,9 @@ if __name__ == "__main__":
     parser.add_argument("out", type=Path, help="a .png file")
     out = parser.parse_args().out
     with TemporaryDirectory() as folder:
-        picture = draw(Path(folder, "shape.npy"))
-    Image.fromarray(picture | 7).save(out, optimize=True)  # five bits a channel make a small file
+        picture = Image.fromarray(draw(Path(folder, "shape.npy")))
+    # 256 colours keep the file small. Only a palette that is given gets dithered,
+    # and its nearly white is made white.
+    palette = picture.quantize(kmeans=3)
+    palette.putpalette([255 if value > 252 else value for value in palette.getpalette() or []])
+    picture.quantize(palette=palette).save(out, optimize=True)

@@ -26,7 +26,7 @@ def draw_boxes(
     at_back = (corners[..., 2].argmin(1)[:, None, None] == EDGES).any(-1)
     for chosen, width, alpha in (at_back, 0.08, 0.45), (~at_back, 0.15, 1):
         edges = LineCollection(list(lines[chosen]), linewidths=width * font_size, capstyle="round")
-        edges.set_color([(*colour, alpha) for colour in colours[chosen.nonzero()[0]]])
+        edges.set(color=colours[chosen.nonzero()[0]], alpha=alpha)
         axes.add_collection(edges, autolim=False)
 
     em = font_size / 72 * pixels_per_inch

@@ -14,8 +14,8 @@ def ball_radius(points: np.ndarray, solid: bool) -> float:
     """For shuffled points (N, 3): dense ones merge into a surface, and sparse ones stay apart."""
     columns = np.ascontiguousarray(points.T)
     gaps = [_fourth_gap(np.square(columns - point[:, None]).sum(0)) for point in points[:64]]
-    spacing = np.quantile(gaps or [1], 0.7)
-    apart = np.sqrt(spacing * (0.006 if solid else 0.0036))
+    spacing = float(np.quantile(gaps or [1], 0.7))
+    apart = max(np.sqrt(spacing * (0.006 if solid else 0.0036)), 0.006)
     return float(np.clip(min(1.2 * spacing, apart), 0.0011, LARGEST_IN_A_SCENE if solid else 0.015))
 
 
@@ -101,7 +101,7 @@ def floor_shadow(feet: np.ndarray, heights: np.ndarray, shape: tuple[int, int]) 
     step = max(shape) / 96
     coarse = int(shape[0] / step) + 1, int(shape[1] / step) + 1
     x, y = (feet / step).clip(0, np.array(coarse[::-1]) - 1).astype(int).T
-    dark = np.zeros(coarse, np.float32)
+    dark: np.ndarray = np.zeros(coarse, np.float32)
     np.maximum.at(dark, (y, x), (0.5 + 0.5 * np.exp(-heights.clip(0) / 0.08)).astype(np.float32))
     dark = cv2.GaussianBlur(cv2.dilate(dark, np.ones((2, 2))), (0, 0), 2.4, sigmaY=1.5)
     for axis, count in enumerate(coarse):  # it fades before the picture ends

@@ -35,7 +35,7 @@ class Sheet:
         self.width, self.height = width, height
 
     def text(self, left: float, middle: float, text: str, **style: Any) -> None:
-        style = {"size": _FONT_SIZE, "color": INK, "va": "center_baseline"} | style
+        style = {"size": _FONT_SIZE, "color": INK, "va": "center_baseline", **style}
         self.figure.text(
             left / self.width, 1 - middle / self.height, text, parse_math=False, **style
         )

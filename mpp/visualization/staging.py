@@ -29,7 +29,7 @@ class Staged(NamedTuple):
 def stage(display: Display) -> Staged:
     rows, notes = thinned_rows(len(display.points)), list(display.notes)
     if len(rows) < len(display.points):
-        notes.append(f"thinned to {len(rows):,} of {len(display.points):,} points")
+        notes.append(f"thinned to {len(rows):,}")
     points, layer = display.points[rows], display.layer[rows]
     marks = np.reshape([box.corners for box in display.boxes], (-1, 3))
     axes = np.diag(display.metres) @ upright(display.up)

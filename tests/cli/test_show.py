@@ -77,7 +77,7 @@ def test_only_pictures_and_pages_are_thinned_and_they_say_so(monkeypatch):
     monkeypatch.setattr("mpp.visualization.viewpoint.MOST_POINTS", 100)
     show("chair.npy --out a.html --out a.ply")
     page = read_page("a.html")
-    assert "thinned to 100 of 1,500 points" in page["notes"]
+    assert page["notes"] == ["1,500 points", "thinned to 100"]
     assert len(b64decode(page["layers"][0]["open"]["points"])) == 100 * 12
     assert len(read_ply("a.ply")[0]) == 1500
 

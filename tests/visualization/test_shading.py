@@ -29,7 +29,7 @@ def test_a_roof_shades_the_ground_under_it():
 
 def test_balls_suit_the_density_and_copies_do_not_count():
     sparse, dense = (ball_radius(SQUARE[:count], False) for count in (1000, 20_000))
-    assert sparse > 1.8 * dense
+    assert sparse > 1.7 * dense
     assert ball_radius(np.tile(SQUARE[:1000], (3, 1)), False) == sparse
 
 

@@ -78,7 +78,7 @@ def _boxes(inferencer: Any, cloud: Cloud) -> Display:
         boxes=list(map(Box, box_corners(boxes).numpy(), texts, labels.tolist())),
         notes=[
             size_note(cloud),
-            f"boxes that score at least {inferencer.min_score:g}: {len(boxes)}",
+            f"{len(boxes)} found with a score of at least {inferencer.min_score:g}",
         ],
     )
 
