@@ -10,12 +10,8 @@ from mmengine.hooks import Hook
 
 from mpp.engine.hooks.picture import publish_picture
 from mpp.errors import UserError, check_positive
-from mpp.models.groupers import Patches
-from mpp.models.selfsup.queries import spread_in_box
 from mpp.registry import HOOKS
-from mpp.visualization.reconstruction import draw_occupancy, draw_reconstructions
-
-_PROBES = 2**15  # points at which a shape's occupancy is drawn
+from mpp.visualization.reconstruction import draw_occupancy, draw_reconstructions, probe_occupancy
 
 
 @HOOKS.register_module()
@@ -57,18 +53,9 @@ class ReconstructionHook(Hook):
         predictions = model.val_step(reader.read_spread(self.num_shapes))
         up = model.data_preprocessor.up
         if hasattr(model, "occupancy"):
-            probed = [sample | _probe(model, sample, runner.device) for sample in predictions]
+            probed = [sample | probe_occupancy(model, sample) for sample in predictions]
             picture = draw_occupancy(probed, self.thresholds, up)
         else:
             picture = draw_reconstructions(predictions, up)
         path = Path(self.out_dir or runner.work_dir, "reconstruction.png")
         publish_picture(runner, picture, path, runner.epoch)
-
-
-def _probe(model: Any, sample: dict, device: torch.device) -> dict:
-    """The occupancy throughout a shape's box. A regular grid would show as stripes."""
-    batch = {name: values[None].to(device) for name, values in sample.items()}
-    queries = spread_in_box(torch.quasirandom.SobolEngine(3).draw(_PROBES), batch["points"])
-    patches = Patches(batch["contents"], batch["centres"])
-    occupancy = model.occupancy(patches, batch["visible"], queries)
-    return {"queries": queries[0].cpu(), "pred_occupancy": occupancy[0].cpu()}
