@@ -1,6 +1,7 @@
 """Graphs run in onnxruntime, against `mpp predict` and plain NumPy. Each export takes seconds."""
 
 import json
+import os
 import sys
 from contextlib import redirect_stdout
 from io import StringIO
@@ -143,7 +144,7 @@ def test_bad_requests(classifier, tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_component_that_cannot_be_traced_is_explained(classifier, capfd):
+def test_a_component_that_cannot_be_traced_is_explained(classifier):
     class Choosy(torch.nn.Module):
         def forward(self, batch):
             raise NotImplementedError("only on Sundays")
@@ -203,7 +204,12 @@ def test_parts_come_in_the_inputs_order_and_within_their_category(tmp_path):
     assert json.loads(metadata(graph)["categories"]) == ["mug", "table"]
 
 
-def test_boxes_come_in_the_inputs_frame(tmp_path):
+slow = pytest.mark.skipif("MPP_SLOW" not in os.environ, reason="10 s more: set MPP_SLOW=1 to run")
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("traced", [False, pytest.param(True, marks=slow)])
+def test_boxes_come_in_the_inputs_frame(tmp_path, traced):
     changes = dict(
         data_preprocessor=drawing("SampleScene"),
         grouper=dict(num_patches=16, patch_size=4, radius=1.0),
@@ -216,11 +222,14 @@ def test_boxes_come_in_the_inputs_frame(tmp_path):
     )
     meta = dict(box_classes=["bed", "desk"])
     weights = save(tmp_path / "w.pth", "maskpoint/detect_scannet_masked", meta, **changes)
-    export_onnx(weights, graph := tmp_path / "boxes.onnx", up="y")
     rooms = random_clouds(2, 64) + 10
-    scores, boxes = run(graph, points=rooms[..., [0, 2, 1]] * np.float32([1, 1, -1]))
-    with torch.no_grad():
-        logits, due = stored_model(weights)(torch.from_numpy(rooms))
+    y_up = rooms[..., [0, 2, 1]] * np.float32([1, 1, -1])
+    if traced:
+        export_onnx(weights, graph := tmp_path / "boxes.onnx", up="y")
+        scores, boxes = run(graph, points=y_up)
+    else:
+        scores, boxes = build_pipeline(stored_model(weights), "y")(torch.from_numpy(y_up))
+    logits, due = stored_model(weights)(torch.from_numpy(rooms))
     chances = logits.softmax(2)[..., :2]
     assert_close(scores, chances * chances.sum(2, keepdim=True))
     assert_close(boxes, due[..., [0, 2, 1, 3, 5, 4]] * torch.tensor([1, 1, -1, 1, 1, 1]))

@@ -3,8 +3,9 @@
 They round as our kernels do, and ONNX's ArgMax and TopK also give ties to the lower index.
 """
 
-# onnxscript would take the return type of a loop's body for that of the function around it.
-# mypy: allow-untyped-defs, allow-incomplete-defs
+# These functions are compiled by onnxscript, whose types are not Python's. A loop's body states no
+# return type, because onnxscript would take it for that of the function around it.
+# mypy: ignore-errors
 
 import math
 
@@ -95,7 +96,7 @@ def _within(blocks: Floats, points: Floats, limit: Floats, k: int) -> Integers:
     )
 
 
-TRANSLATIONS = {
+TRANSLATIONS: dict = {
     torch.ops.mpp.farthest.default: _farthest,
     torch.ops.mpp.nearest.default: _nearest,
     torch.ops.mpp.within.default: _within,

@@ -8,7 +8,7 @@ from typing import Any
 
 import onnx
 import torch
-from onnx_ir.passes.common import RemoveUnusedOpsetsPass
+from onnx_ir.passes.common import NameFixPass, RemoveUnusedOpsetsPass
 from onnxscript import ir, optimizer
 
 from mpp.apis.export import loops, searches
@@ -18,8 +18,8 @@ from mpp.ops.kernels import traced_as
 
 
 def trace(pipeline: Pipeline) -> onnx.ModelProto:
-    inputs = pipeline.example(batch=2, seed=0)  # a size of 1 would be taken for a constant
-    batch = torch.export.Dim("batch")
+    # The tracer treats a size of 1 apart. The graph keeps no bound, and is checked at 1.
+    inputs, batch = pipeline.example(batch=2, seed=0), torch.export.Dim("batch", min=2)
     with _quiet(), _explained(), traced_as(searches):
         program = torch.onnx.export(
             pipeline,
@@ -49,6 +49,7 @@ def _simplify(model: ir.Model) -> None:
     optimizer.fold_constants(model, onnx_shape_inference=True)
     optimizer.remove_unused_nodes(model)
     RemoveUnusedOpsetsPass()(model)
+    NameFixPass()(model)  # a name inside a loop must differ from all outside it
 
 
 def _drop_notes(message: Any) -> None:
