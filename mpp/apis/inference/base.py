@@ -41,7 +41,7 @@ class Inferencer:
         units: Of scenes whose files do not state theirs: m (the default), cm, mm, in, ft or us-ft.
     """
 
-    task: type = nn.Module
+    task: Any = nn.Module
 
     def __init__(
         self,
@@ -58,14 +58,14 @@ class Inferencer:
                 f"{type(self.model).__name__}."
             )
         if device or self.model is not model:
-            prepare_device(place := pick_device(device and str(device)))
+            prepare_device(place := pick_device(str(device or "auto")))
             self.model.to(place)
         self.meta = getattr(self.model, "dataset_meta", {})
         numbers = map(str, range(getattr(self.model, "num_classes", 0)))
         self.names = self.meta.get(getattr(self.model, "classes_key", "classes"), [*numbers])
         self.up = checked_axis(up or self.meta.get("up", "z"))
         self.units = units
-        self.tiler = getattr(self.model, "tiler", None)
+        self.tiler: Any = getattr(self.model, "tiler", None)
         self.takes_scenes = bool(self.tiler) or isinstance(self.model, Detector)
 
     def __call__(

@@ -67,6 +67,7 @@ class FeatureExtractor(Inferencer):
     def _embed_blocks(self, cloud: Cloud) -> Result:
         """Pools over all blocks' patches. A point has the mean of what its blocks give it."""
         points, nearest = self.surface(cloud)
+        self.tiler.check(points)
         arranged = self.tiler.arrange(points)
         size = len(arranged["points"]) if self.with_points else 0
         vectors, sums, hits = [], torch.zeros(size, self.model.backbone.width), torch.zeros(size)
