@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from mpp.datasets import BallTiler, ColumnTiler
+from mpp.datasets.synthetic.rooms import sample_room
 from mpp.datasets.tilers import check_room, suit_columns
+from mpp.datasets.tilers import columns as module
 from mpp.errors import UserError
 from mpp.registry import TRANSFORMS
 from tests.datasets.test_storeys import HALL, REAL, RNG, moved, room, sheet, shell
@@ -39,6 +41,14 @@ columns, balls = taking(ColumnTiler()), taking(BallTiler())
 def test_a_wrong_unit_is_refused_with_the_likely_one(take, points, message):
     with pytest.raises(UserError, match=message):
         take(points)
+
+
+def test_a_large_scan_in_centimetres_is_refused_from_patches_of_it(monkeypatch):
+    searched, find = [], module.find_storeys
+    monkeypatch.setattr(module, "find_storeys", lambda p: searched.append(len(p)) or find(p))
+    with pytest.raises(UserError, match="--units cm"):
+        columns(100 * sample_room(200_000, RNG(0)).points)
+    assert sum(searched) < 20_000
 
 
 def test_a_lidar_scan_on_its_side_is_refused():

@@ -20,6 +20,7 @@ _CELL = 0.25  # metres
 _SIDE = 2**16  # cells along an axis, which span the largest scene
 _MARGIN = 0.001  # around a window, so that rounding leaves no point outside
 _TRIES = 20
+_PATCH, _PATCHES = 16, 12  # their side in metres, and their number
 _THIN = 8  # a window is thin if it fills less than an eighth of a block
 _DENSE, _AMPLE = 200_000, 50_000  # points in a column. S3DIS has about the second
 
@@ -58,10 +59,10 @@ class ColumnTiler(Tiler):
         self.size, self.stride, self.scale = size, stride, scale
 
     def check(self, points: np.ndarray) -> None:
-        check_not_small(points, self.scale)
+        check_not_small(points, min(self.scale, max(self.size / 2, 1)))
 
     def arrange(self, points: np.ndarray, labels: np.ndarray | None = None) -> Fields:
-        scene_bounds(points)
+        self._check_patches(points, *scene_bounds(points))
         local, cells = np.empty(points.shape, np.float32), np.empty(len(points), np.int64)
         for number, storey in enumerate(find_storeys(points)):
             x, y = (storey.points[:, :2] / _CELL).astype(np.int64).T
@@ -70,6 +71,20 @@ class ColumnTiler(Tiler):
         order = cells.argsort(kind="stable")
         extra = {"row": order} if labels is None else {"point_labels": labels[order]}
         return {"points": local[order], "cell": cells[order], **extra}
+
+    def _check_patches(self, points: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
+        """A large scan in the wrong unit would take minutes to refuse, and patches of it do not."""
+        side = _PATCH * self.scale
+        if len(points) < _DENSE or (high - low).min() < 2 * side:
+            return
+        grid, rng = Grid(points[:, :2] - low[:2], side), np.random.default_rng(0)
+        if len(grid) > 10 * _PATCHES:
+            chosen = np.isin(grid.cell_of, grid.cell_of[rng.integers(len(points), size=_PATCHES)])
+            try:
+                heights = [storey.points[:, 2] for storey in find_storeys(points[chosen])]
+            except UserError:  # these have no ground, which says nothing of the rest
+                return
+            check_heights(points, np.concatenate(heights), self.scale, share=0.3)
 
     def identity(self) -> list:
         return [type(self).__name__, _CELL, "storeys"]

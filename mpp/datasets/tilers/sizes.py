@@ -41,10 +41,12 @@ def check_not_small(points: np.ndarray, scale: float = 1) -> None:
         )
 
 
-def check_heights(points: np.ndarray, heights: np.ndarray, scale: float = 1) -> None:
-    """`heights` (N,) are those of the points above their floors."""
+def check_heights(
+    points: np.ndarray, heights: np.ndarray, scale: float = 1, share: float = 0.1
+) -> None:
+    """Of some of the points' `heights` above their floors, only a `share` may be over the limit."""
     limit = min(_HALL * max(scale, 1), _TOWER)
-    if np.count_nonzero(heights > limit) > len(heights) / 10:
+    if np.count_nonzero(heights > limit) > share * len(heights):
         raise UserError(
             f"The scene rises {np.quantile(heights, 0.95):,.0f} m above its floor, and this model "
             f"takes up to {limit:.0f}. " + (_advice(points) or "Check --units and --up.")
