@@ -137,7 +137,7 @@ class ColumnTiler(Tiler):
 
         counts = [len(inside(window)) for window in windows[:: len(windows) // 100 + 1]]
         thin = self.num_points / _THIN
-        thrifty &= np.count_nonzero(counts) < 2 * sum(0 < count < thin for count in counts)
+        thrifty &= sum(n >= thin for n in counts) < sum(0 < n < thin for n in counts)
         if thrifty:  # windows that do not overlap go first, and leave the others nothing
             steps = np.round((windows[:, 1:] - self.size / 2) / self.stride)
             windows = windows[(steps % (self.size // self.stride)).any(1).argsort(kind="stable")]
