@@ -14,7 +14,7 @@ quickstart: $(VENV)/.installed
 	@echo "Open work_dirs/quickstart/reconstruction.png to see hidden patches put back."
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

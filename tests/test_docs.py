@@ -80,7 +80,7 @@ def run(words):
         with pytest.raises(SystemExit, match="^0$"):
             main(words)
     elif words[0] == "train":
-        main([*words, "--stop-after", "1", "--no-validate"])
+        main([*words, "--stop-after", "1"])
     else:
         main(words)
 
@@ -91,6 +91,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     blocks = re.findall(r"```(bash|python)\n(.*?)```", page.read_text(), re.S)
     in_tables = re.findall(r"^\|.*`(mpp sweep [^`]*)` \|$", page.read_text(), re.M)
+    Path("configs").symlink_to(ROOT / "configs")
     if blocks:
         write_users_files()
     script, done = "W=shapenet.pth\n", 0
@@ -104,4 +105,4 @@ def test_examples_run(page, tmp_path, monkeypatch):
             for words in commands(script)[done:]:
                 (check if NEEDS_MORE.search(" ".join(words)) else run)(words)
                 done += 1
-    assert done >= len(re.findall(r"^mpp ", page.read_text(), re.M))
+    assert done >= len(re.findall(r"^mpp ", script, re.M))

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from mpp.apis.models import as_model
 from mpp.datasets.fitting import Fitted, fit_object
+from mpp.datasets.surfaces import spread_points
 from mpp.datasets.tilers import check_room
 from mpp.datasets.transforms import SamplePoints
 from mpp.datasets.units import in_metres
@@ -27,7 +28,6 @@ from mpp.ops import turn_up
 from mpp.ops.axes import checked_axis
 
 Result = dict[str, Any]
-_ON_OBJECT_MESH, _ON_SCENE_MESH = 2**13, 2**18  # the fewest points to sample
 _POINTS_HELD = 2**22  # a batch ends early once its files have this many points
 
 
@@ -110,7 +110,7 @@ class Inferencer:
     def fit(self, cloud: Cloud) -> Fitted:
         """An object as the model takes it, or a whole room in metres from its lowest corner."""
         if self.takes_scenes:
-            points = self._spread(cloud)
+            points = spread_points(cloud, self.takes_scenes)
             room = Fitted(points, points.min(0).astype(float), 1 / self.scale(cloud))
             room = room._replace(points=room.from_file(points))
             check_room(self.upright(room.points))
@@ -123,7 +123,7 @@ class Inferencer:
 
         A mesh is sampled, as its vertices may leave whole faces bare.
         """
-        points = self._spread(cloud)
+        points = spread_points(cloud, self.takes_scenes)
         nearest = slice(None) if cloud.faces is None else KDTree(points).query(cloud.xyz)[1]
         if ((scale := self.scale(cloud)) != 1).any():
             points = points * scale
@@ -143,10 +143,6 @@ class Inferencer:
     def count(self, labels: np.ndarray) -> dict[str, int]:
         counts = np.bincount(labels[labels >= 0]).tolist()
         return {name: count for name, count in zip(self.names, counts, strict=False) if count}
-
-    def _spread(self, cloud: Cloud) -> np.ndarray:
-        fewest = _ON_SCENE_MESH if self.takes_scenes else _ON_OBJECT_MESH
-        return cloud.sample(max(len(cloud.xyz), fewest))
 
     def _finish(self, waiting: Sequence[tuple[Cloud, Any]]) -> Iterator[tuple[Cloud, Result]]:
         if not waiting:
