@@ -5,7 +5,11 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 
 # What to install for each extra. `pip install mpp[las]` could fetch another project from PyPI.
-EXTRAS = {"las": "laspy lazrs pyproj", "pcd": "pypcd4", "onnx": "onnx onnxruntime onnxscript"}
+EXTRAS = {
+    "las": "laspy lazrs pyproj",
+    "pcd": "pypcd4",
+    "onnx": "onnx onnx-ir onnxruntime onnxscript torch",
+}
 
 
 class UserError(ValueError):

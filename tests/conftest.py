@@ -1,5 +1,6 @@
 import os
 
+import numpy as np
 import pytest
 import torch
 
@@ -22,6 +23,7 @@ def cache(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
+    np.random.seed(0)
 
 
 @pytest.fixture(scope="session")

@@ -317,7 +317,7 @@ def write_s3dis(root, names, raw=False):
     rng, rooms = np.random.default_rng(0), {}
     for name in names:
         points = (rng.random((120, 3)) * (1.2, 1, 1) * (np.arange(120) > 0)[:, None]).round(3)
-        points[:80, 2] = 0
+        points[:, 2] = points[:, 2].clip(0.001) * (np.arange(120) >= 80)
         rooms[name] = np.column_stack(
             [points, np.full((120, 3), 200), np.repeat([1, 12], [80, 40])]
         )

@@ -77,7 +77,7 @@ def check(words):
 
 def run(words):
     if words == ["--version"]:
-        with pytest.raises(SystemExit, match="^0$"):
+        with pytest.raises(SystemExit, match=r"^0$"):
             main(words)
     elif words[0] == "train":
         main([*words, "--stop-after", "1"])

@@ -1,7 +1,6 @@
 """Graphs run in onnxruntime, against `mpp predict` and plain NumPy. Each export takes seconds."""
 
 import json
-import os
 import sys
 from contextlib import redirect_stdout
 from io import StringIO
@@ -204,11 +203,8 @@ def test_parts_come_in_the_inputs_order_and_within_their_category(tmp_path):
     assert json.loads(metadata(graph)["categories"]) == ["mug", "table"]
 
 
-slow = pytest.mark.skipif("MPP_SLOW" not in os.environ, reason="10 s more: set MPP_SLOW=1 to run")
-
-
 @torch.no_grad()
-@pytest.mark.parametrize("traced", [False, pytest.param(True, marks=slow)])
+@pytest.mark.parametrize("traced", [False, True])
 def test_boxes_come_in_the_inputs_frame(tmp_path, traced):
     changes = dict(
         data_preprocessor=drawing("SampleScene"),
