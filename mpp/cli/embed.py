@@ -23,10 +23,11 @@ def run(args: argparse.Namespace) -> None:
         raise UserError(f"The features are written as NumPy's archive, so {out} should be F.npz.")
 
     from mpp.apis.inference import FeatureExtractor
-    from mpp.apis.inference.outputs import check_apart, find_inputs
+    from mpp.apis.inference.outputs import check_apart
     from mpp.apis.inference.saving import save_features
+    from mpp.io.finding import find_files
 
-    files = find_inputs(args.files)
+    files = find_files(args.files)
     check_apart(files, out)
     wanted = {"patch_features": args.patches, "point_features": args.points}
     extractor = FeatureExtractor(args.weights, **input_options(args), **wanted)

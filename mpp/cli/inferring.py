@@ -28,7 +28,7 @@ def add_file_arguments(parser: argparse.ArgumentParser) -> None:
 def add_input_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--up", type=str.lower, choices=["x", "y", "z"], help="default: that of the training files")
-    add("--units", type=str.lower, choices=UNITS, help="of scenes that state none (default: m)")
+    add("--units", type=str.lower, choices=UNITS, help="of scenes that state none")
     add("--device", help="cpu, cuda, cuda:1 or mps (default: the best one here)")
 
 
@@ -48,7 +48,8 @@ def run_on_files(
     from tqdm import tqdm
 
     if inferencer.takes_scenes:
-        units = f"Files that state no unit are taken to be in {inferencer.units or 'm'}."
+        unit = inferencer.units or inferencer.usual_units or "m"
+        units = f"Files that state no unit are taken to be in {unit}."
         floor = getattr(inferencer.tiler, "floor_rule", "")
         print(f"{units} Up is {inferencer.up}. {floor}".strip(), file=sys.stderr)
     # In a log, a line every half minute is enough.

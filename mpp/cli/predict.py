@@ -35,9 +35,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mpp.apis.inference import ClassificationInferencer, FeatureExtractor, load_inferencer
-    from mpp.apis.inference.outputs import find_inputs
+    from mpp.io.finding import find_files
 
-    files = find_inputs(args.files)
+    files = find_files(args.files)
     options = {"category": args.category, "min_score": args.min_score}
     inferencer = load_inferencer(args.weights, **input_options(args), **options)
     if isinstance(inferencer, FeatureExtractor):

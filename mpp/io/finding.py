@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mpp.errors import UserError
 from mpp.io.reading import SUFFIXES
+from mpp.io.results import is_result
 from mpp.io.sources import walk_folder
 
 # Notes and lists that lie among clouds: up_axis.txt, LICENSE-MIT.txt, modelnet40_train.txt.
@@ -23,7 +24,8 @@ _ROW = re.compile(rb"^[ \t]*(?:[-+.\d][-+.\deE]*[ \t,;]+){2}[-+.\d]", re.MULTILI
 def find_files(arguments: Iterable[str | os.PathLike]) -> list[Path]:
     """Files as given, and the clouds in folders and globs, each once.
 
-    A missing file is passed on, so that it fails alone among many.
+    A missing file is passed on, so that it fails alone among many. Our own results count only
+    where there is nothing else.
     """
     found: dict[str, Path] = {}
     for argument in arguments:
@@ -44,7 +46,7 @@ def _expand(path: Path) -> list[Path]:
         raise UserError(
             f"Found no point clouds in {path}. Their names should end in {', '.join(SUFFIXES)}."
         )
-    return files
+    return [file for file in files if not is_result(file)] or files
 
 
 def _clouds_in(path: Path) -> list[Path]:

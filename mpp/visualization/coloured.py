@@ -24,6 +24,8 @@ def save_labelled(
     ids, colours = ids or range(len(names)), label_colours(np.arange(len(names)))
     legend = [f"label {ids[i]} #{colours[i].tobytes().hex()} {n}" for i, n in enumerate(names)]
     fields = {"label": np.array([*ids, -1], np.int32)[labels]}
+    if path.suffix.lower() == ".csv":  # which has no comments
+        fields["label_name"] = np.array([*names, ""])[labels]
     if cloud.fields.keys().isdisjoint(COLOURS):
         fields = dict(zip(COLOURS, label_colours(labels).T, strict=True)) | fields
     write_points(path, cloud, fields, legend)

@@ -207,6 +207,7 @@ def test_labelled_output_keeps_the_files_own_labels_and_colours(rooms, room, tmp
     )
     predict(rooms[1], tmp_path / "c.txt", "--out", tmp_path / "out")
     fields = mpp.read_points(tmp_path / "out/c.csv").fields
+    assert ((fields["label_name"] == "floor") == (written["label"] == 0)).all()
     assert (fields["note"] == "ok").all() and (fields["label"] == written["label"]).all()
 
 

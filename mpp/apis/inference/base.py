@@ -38,7 +38,8 @@ class Inferencer:
         model: A zoo name, a weights file or a checkpoint; a config, with `pretrained`; or a model.
         device: By default the best one here. A model that is given stays where it is.
         up: The inputs' up axis. By default that of the files that it was trained on.
-        units: Of scenes whose files do not state theirs: m (the default), cm, mm, in, ft or us-ft.
+        units: Of scenes whose files state none: m, cm, mm, in, ft or us-ft. By default that of
+            the training files.
     """
 
     task: Any = nn.Module
@@ -65,6 +66,7 @@ class Inferencer:
         self.names = self.meta.get(getattr(self.model, "classes_key", "classes"), [*numbers])
         self.up = checked_axis(up or self.meta.get("up", "z"))
         self.units = units
+        self.usual_units = self.meta.get("units")  # of the training files
         self.tiler: Any = getattr(self.model, "tiler", None)
         self.takes_scenes = bool(self.tiler) or isinstance(self.model, Detector)
 
@@ -131,7 +133,8 @@ class Inferencer:
 
     def scale(self, cloud: Cloud) -> np.ndarray:
         """What takes a scene to metres, (3,). An object's unit does not matter."""
-        return in_metres(cloud, self.units) if self.takes_scenes else np.ones(3)
+        units = self.units or (None if cloud.unit else self.usual_units)
+        return in_metres(cloud, units) if self.takes_scenes else np.ones(3)
 
     def batch(self, fitted: Sequence[Fitted]) -> dict[str, Tensor]:
         """As a data set would give them."""

@@ -1,31 +1,16 @@
 """Where predictions go, without harm to anything else."""
 
-import json
 import os
 from collections.abc import Iterable, Sequence
-from functools import cache
+from itertools import groupby
 from pathlib import Path
 
-from mpp.apis.inference.saving import is_summary
 from mpp.errors import UserError
-from mpp.io.atomic import write_json
 from mpp.io.cloud import Cloud
-from mpp.io.finding import find_files
+from mpp.io.results import list_results, listed_results
 from mpp.io.writing import WRITABLE, find_writer
 
-_LEDGER = ".mpp-predictions.json"  # the names in a folder that are earlier results
 _KEPT_KINDS = ("las", "laz", "pcd")  # an input's own kind is then the default
-
-
-def find_inputs(arguments: Sequence[str]) -> list[Path]:
-    """The files that were named, and those found in folders and globs that are no predictions."""
-    named, earlier = set(map(Path, arguments)), cache(_earlier)
-
-    def is_prediction(file: Path) -> bool:
-        return file.name in earlier(file.parent) or is_summary(file)
-
-    found = find_files(arguments)
-    return [file for file in found if file in named or not is_prediction(file)] or found
 
 
 def plan_outputs(
@@ -103,19 +88,14 @@ def check_apart(inputs: Iterable[Path], *outputs: Path) -> None:
 def claim(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
     """The user did not choose these names, so they may replace only earlier results."""
     check_apart(inputs, *outputs)
-    folders: dict[Path, set[str]] = {}
-    for output in outputs:
-        if output.parent not in folders:
-            folders[output.parent] = _earlier(output.parent)
-        if output.name not in folders[output.parent] and output.exists():
-            raise UserError(f"{output} is there already, and is no prediction. Change --out.")
-        folders[output.parent].add(output.name)
-    for folder, names in folders.items():
-        write_json(folder / _LEDGER, sorted(names))
-
-
-def _earlier(folder: Path) -> set[str]:
-    return set(json.loads((folder / _LEDGER).read_bytes()) if (folder / _LEDGER).exists() else [])
+    for folder, paths in groupby(sorted(outputs, key=lambda path: path.parent), lambda p: p.parent):
+        names = [path.name for path in paths]
+        for name in sorted(set(names) - listed_results(folder)):
+            if (folder / name).exists():
+                raise UserError(
+                    f"{folder / name} is there already, and is no prediction. Change --out."
+                )
+        list_results(folder, names)
 
 
 def _distinct_names(files: Sequence[Path]) -> list[str]:

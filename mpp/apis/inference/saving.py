@@ -5,7 +5,7 @@ import io
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 import numpy as np
 import torch
@@ -16,11 +16,11 @@ from mpp.datasets.semantickitti import RAW_IDS, write_labels
 from mpp.errors import UserError
 from mpp.io.atomic import atomic_write, write_json, write_text
 from mpp.io.cloud import Cloud
+from mpp.io.results import CLASS_COLUMNS
 from mpp.io.writing import WRITABLE
 from mpp.ops import turn_boxes_up
 
 TABLES = ("csv", "json")
-_COLUMNS = ("file", "pred_class", "pred_label", "pred_score")
 _PER_POINT = ("pred_point_labels", "pred_point_ids")
 
 
@@ -81,8 +81,8 @@ def save_classes(results: Sequence[Result], out: Path) -> None:
     if out.suffix.lower() == ".json":
         return write_json(out, list(map(as_plain, results)))
     text = io.StringIO()
-    rows = ([_as_cell(result[column]) for column in _COLUMNS] for result in results)
-    csv.writer(text, lineterminator="\n").writerows([_COLUMNS, *rows])
+    rows = ([_as_cell(result[column]) for column in CLASS_COLUMNS] for result in results)
+    csv.writer(text, lineterminator="\n").writerows([CLASS_COLUMNS, *rows])
     write_text(out, text.getvalue())
 
 
@@ -112,17 +112,3 @@ def save_features(results: Iterable[Result], out: Path) -> int:
         for key, rows in sorted(stacked.items()):
             add(key, np.array(rows))
     return len(stacked["files"])
-
-
-def is_summary(path: Path) -> bool:
-    """Whether this is a file that `save_classes` or `save_features` wrote, and so no cloud."""
-    try:
-        if path.suffix.lower() == ".csv":
-            with path.open("rb") as file:
-                return file.readline(100).strip() == ",".join(_COLUMNS).encode()
-        if path.suffix.lower() == ".npz":
-            with ZipFile(path) as archive:
-                return {"files.npy", "features.npy"} <= set(archive.namelist())
-    except (OSError, BadZipFile):  # reading it as a cloud will say so
-        pass
-    return False
