@@ -12,11 +12,15 @@ from mpp.errors import UserError
 def import_custom(
     folder: Path, imports: str | Sequence[str], allow_failed_imports: bool = False
 ) -> None:
-    """Modules that are installed, on PYTHONPATH, in `folder` or in the current one."""
-    sys.path += dict.fromkeys(
-        place for place in (str(folder.resolve()), str(Path.cwd())) if place not in sys.path
-    )
+    """Files, and modules that are installed, on PYTHONPATH, in `folder` or in the current one."""
     names = [imports] if isinstance(imports, str) else list(imports)
+    files = {name: Path(name) for name in names if name.endswith(".py")}
+    for place in folder, Path(), *(file.parent for file in files.values()):
+        if str(place.resolve()) not in sys.path:
+            sys.path.append(str(place.resolve()))
+    names = [files[name].stem if name in files else name for name in names]
+    if odd := [name for name in names if not name or name.startswith(".")]:
+        raise UserError(f"{odd[0]!r} is neither a module's name nor a .py file.")
     try:
         import_modules_from_strings(names, allow_failed_imports)
     except ImportError as error:

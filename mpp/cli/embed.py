@@ -25,13 +25,13 @@ def run(args: argparse.Namespace) -> None:
     from mpp.apis.inference import FeatureExtractor
     from mpp.apis.inference.outputs import check_apart
     from mpp.apis.inference.saving import save_features
-    from mpp.io.finding import find_files
 
-    files = find_files(args.files)
+    failures = Failures()
+    files = failures.find_files(args.files)
     check_apart(files, out)
     wanted = {"patch_features": args.patches, "point_features": args.points}
     extractor = FeatureExtractor(args.weights, **input_options(args), **wanted)
-    with Failures() as failures:
+    with failures:
         pairs = run_on_files(extractor, files, args.batch_size, failures)
         count = save_features((result for _, result in pairs), out)
         print(f"Saved the features of {count:,} of {len(files):,} files in {out}.", file=sys.stderr)

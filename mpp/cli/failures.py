@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 
 from mpp.errors import UserError
 
@@ -20,6 +21,18 @@ class Failures:
     def __exit__(self, kind: type | None, *_: object) -> None:
         if self.count and kind is None:
             sys.exit(1)
+
+    def find_files(self, arguments: Sequence[str]) -> list[Path]:
+        """A folder or a glob without clouds fails alone, unless nothing else is found."""
+        from mpp.io.finding import find_files
+
+        found: list[Path] = []
+        for argument in arguments:
+            with self.noting() if len(arguments) > 1 else nullcontext():
+                found += find_files([argument])
+        if not found:
+            raise UserError("There is no file to work on.")
+        return find_files(found)  # each once
 
     @contextmanager
     def noting(self) -> Iterator[None]:

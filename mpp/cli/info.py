@@ -23,11 +23,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mpp.io.finding import find_files
     from mpp.io.reading import read_points
 
     with Failures() as failures, _bare_trimesh():
-        for file in find_files(args.files):
+        for file in failures.find_files(args.files):
             with failures.noting():
                 facts = _describe(read_points(file))
                 print(json.dumps(facts) if args.json else _in_words(facts))

@@ -35,9 +35,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mpp.apis.inference import ClassificationInferencer, FeatureExtractor, load_inferencer
-    from mpp.io.finding import find_files
 
-    files = find_files(args.files)
+    failures = Failures()
+    files = failures.find_files(args.files)
     options = {"category": args.category, "min_score": args.min_score}
     inferencer = load_inferencer(args.weights, **input_options(args), **options)
     if isinstance(inferencer, FeatureExtractor):
@@ -46,14 +46,14 @@ def run(args: argparse.Namespace) -> None:
             "boxes. Use it with `mpp embed`, or fine-tune it with `mpp train --init`."
         )
     predict = _classify if isinstance(inferencer, ClassificationInferencer) else _locate
-    with Failures() as failures:
+    with failures:
         predict(inferencer, files, args, failures)
 
 
 def _classify(
     inferencer: Any, files: list[Path], args: argparse.Namespace, failures: Failures
 ) -> None:
-    from mpp.apis.inference.outputs import plan_tables
+    from mpp.apis.inference.outputs import note_written, plan_tables
     from mpp.apis.inference.saving import TABLES, save_classes
 
     if args.format and not args.out:
@@ -64,12 +64,13 @@ def _classify(
         _report(result, f"{result['pred_class']} {result['pred_score']:.1%}", args.json)
     for table in tables if results else ():
         save_classes(results, table)
+        note_written(table, args.out)
 
 
 def _locate(
     inferencer: Any, files: list[Path], args: argparse.Namespace, failures: Failures
 ) -> None:
-    from mpp.apis.inference.outputs import keeping_text, plan_outputs
+    from mpp.apis.inference.outputs import keeping_text, note_written, plan_outputs
     from mpp.apis.inference.saving import known_formats, save_result
 
     folder = args.out or "work_dirs/predictions"
@@ -78,9 +79,10 @@ def _locate(
         outputs = plan[Path(result["file"])]
         with failures.noting():
             if not args.format and outputs[0] != Path(folder):
-                outputs = [keeping_text(cloud, outputs[0], files)]
+                outputs = [keeping_text(cloud, outputs[0])]
             for out in outputs:
                 save_result(inferencer, cloud, result, out)
+                note_written(out, folder)
             result["out"] = list(map(str, outputs))
             counts = ", ".join(f"{name} {count:,}" for name, count in result["counts"].items())
             _report(result, counts or "nothing", args.json)
@@ -94,6 +96,7 @@ def _report(result: dict, answer: str, as_json: bool) -> None:
     dropped = f", {result['dropped']:,} not finite" if result["dropped"] else ""
     out = f" -> {', '.join(result['out'])}" if "out" in result else ""
     line = json.dumps(as_plain(result)) if as_json else f"{result['file']}: {answer}{dropped}{out}"
+    line = line.encode(errors="backslashreplace").decode()  # a file's name may not be UTF-8
     if sys.stdout.isatty():
         tqdm.write(line)  # above the progress bar
     else:

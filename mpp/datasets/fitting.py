@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from mpp.datasets.units import in_metres
 from mpp.io.cloud import Cloud
 from mpp.ops import farthest_point_sample
 
@@ -25,13 +26,15 @@ class Fitted(NamedTuple):
 
 def fit_object(cloud: Cloud, count: int, farthest: bool = True) -> Fitted:
     """The `farthest` points, or else random ones. A cloud with too few repeats its points."""
-    points = cloud.sample(_CANDIDATES * count if farthest else count).astype(np.float64)
+    metres = in_metres(cloud)  # a survey may be in feet across and in metres up
+    points = cloud.sample(_CANDIDATES * count if farthest else count) * metres
     if not farthest:
         points = np.random.RandomState(0).permutation(points)
     elif len(points) > count:
         candidates = torch.from_numpy(_on_unit_sphere(points).points)
         points = points[farthest_point_sample(candidates[None], count)[0]]
-    return _on_unit_sphere(np.resize(points, (count, 3)))
+    points, centre, radius = _on_unit_sphere(np.resize(points, (count, 3)))
+    return Fitted(points, centre / metres, radius / metres)
 
 
 def _on_unit_sphere(points: np.ndarray) -> Fitted:

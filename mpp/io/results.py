@@ -1,36 +1,43 @@
 """Telling our own results from the user's files, among which they may lie."""
 
-import json
-from collections.abc import Iterable
+import hashlib
+import os
 from functools import lru_cache
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
-from mpp.io.atomic import write_json
-
 CLASS_COLUMNS = ("file", "pred_class", "pred_label", "pred_score")
-_LEDGER = ".mpp-predictions.json"  # the names in a folder that are results
+_LEDGER = ".mpp-results"  # a line for each result in a folder: its SHA-256, and its name
 
 
-def listed_results(folder: Path) -> frozenset[str]:
-    try:
-        return _parse((folder / _LEDGER).read_bytes())
-    except (FileNotFoundError, NotADirectoryError):
-        return frozenset()
+def record_result(path: Path) -> None:
+    with (path.parent / _LEDGER).open("ab") as ledger:
+        ledger.write(b"%s %s\n" % (_digest(path), os.fsencode(path.name)))
+
+
+def is_recorded(path: Path) -> bool:
+    """Whether it is still as we wrote it. Once changed, it is the user's."""
+    if not (ledger := path.parent / _LEDGER).is_file():
+        return False
+    stat = ledger.stat()
+    digest = _read(ledger.absolute(), stat.st_size, stat.st_mtime_ns).get(os.fsencode(path.name))
+    return digest is not None and path.is_file() and digest == _digest(path)
 
 
 @lru_cache(maxsize=4)  # a folder's is asked for with each of its files
-def _parse(ledger: bytes) -> frozenset[str]:
-    return frozenset(json.loads(ledger))
+def _read(ledger: Path, *version: int) -> dict[bytes, bytes]:
+    lines = (line.partition(b" ") for line in ledger.read_bytes().splitlines())
+    return {name: digest for digest, _, name in lines}
 
 
-def list_results(folder: Path, names: Iterable[str]) -> None:
-    write_json(folder / _LEDGER, sorted(listed_results(folder).union(names)))
+def _digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest().encode()
 
 
 def is_result(path: Path) -> bool:
     """Whether it is a prediction, a table of classes or an archive of features."""
-    if path.name in listed_results(path.parent):
+    if is_recorded(path):
         return True
     try:
         if path.suffix.lower() == ".csv":

@@ -2,6 +2,8 @@
 
 import csv
 import json
+import os
+import sys
 
 import h5py
 import laspy
@@ -16,6 +18,7 @@ import mpp
 from mpp.cli import main
 from mpp.datasets import SyntheticObjects
 from mpp.errors import UserError
+from mpp.io.cloud import Cloud
 
 CLASSIFIER, ENCODER = "tiny_cls_modelnet40", "tiny_mpp_modelnet40"
 
@@ -82,6 +85,15 @@ def test_features_ignore_the_batch_the_run_the_unit_and_the_offset(extractor, sh
     torch.manual_seed(1), np.random.seed(1)
     assert (features(extractor, cloud) == alone).all()
     assert np.abs(together[6:] - alone).max() < 1e-4 < 0.1 < np.abs(together[0] - alone).max()
+
+
+def test_an_object_keeps_its_shape_where_its_axes_have_different_units(shapes):
+    extractor = mpp.FeatureExtractor(ENCODER, patch_features=True)
+    plain, mixed = extractor([shapes[0], Cloud(shapes[0] * (1, 1, 1000), unit=(1, 1, 0.001))])
+    assert mixed["features"] == pytest.approx(plain["features"], abs=1e-4)
+    assert mixed["patch_centres"] / (1, 1, 1000) == pytest.approx(plain["patch_centres"], abs=1e-6)
+    with pytest.raises(UserError, match="degrees"):
+        extractor(Cloud(shapes[0], unit=(np.nan, np.nan, 1)))
 
 
 def test_one_cloud_in_every_format_and_spelling_gives_the_same_features(
@@ -178,6 +190,16 @@ def test_predict_prints_and_tabulates_classes(tmp_path, monkeypatch, capsys):
     assert (row["file"], float(row["pred_score"])) == ("'=1+1.off", printed["pred_score"])
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have only Unicode names")
+def test_an_empty_folder_or_a_name_in_latin_1_does_not_stop_the_rest(shapes, tmp_path, capsys):
+    (tmp_path / "empty").mkdir()
+    np.save(file := tmp_path / os.fsdecode(b"caf\xe9.npy"), shapes[0])
+    with pytest.raises(SystemExit, match="1"):
+        run("predict", CLASSIFIER, tmp_path / "empty", file, file, "--out", tmp_path / "a.csv")
+    assert "Found no point clouds" in capsys.readouterr().err
+    assert (tmp_path / "a.csv").read_bytes().count(b"caf\xe9.npy") == 1
+
+
 @pytest.mark.parametrize(
     ("command", "message"),
     [
@@ -186,6 +208,7 @@ def test_predict_prints_and_tabulates_classes(tmp_path, monkeypatch, capsys):
         (f"predict {CLASSIFIER} a.csv --out a.csv", "would replace the input"),
         (f"predict {CLASSIFIER} a.npz --min-score 1", "takes no --min-score"),
         (f"predict {CLASSIFIER} *.ply", "Found no point clouds"),
+        (f"predict {CLASSIFIER} a.npz --custom-imports ./mine.py", "No module named 'mine'"),
         (f"embed {ENCODER} . --out a.npz", "would replace the input"),
         (f"embed {ENCODER} a.npz --out f.npy", "should be F.npz"),
         (f"embed {ENCODER} absent.ply --out a.npz", "was not written"),

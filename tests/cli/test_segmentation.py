@@ -13,7 +13,8 @@ import mpp
 from mpp.cli import main
 from mpp.datasets import SyntheticRooms
 from mpp.errors import UserError
-from mpp.visualization import label_colours
+from mpp.io.cloud import Cloud
+from mpp.visualization import label_colours, save_labelled
 from tests.support import (
     MICRO_MODEL,
     assert_identical,
@@ -163,6 +164,18 @@ def test_predict_replaces_its_own_results_and_nothing_else(rooms, room, tmp_path
     with pytest.raises(SystemExit, match=r"room\.txt is there already"):
         predict(*arguments, "--format", "txt")
     assert (tmp_path / "room.txt").read_text() == "the truth"
+    (tmp_path / "room.ply").write_text("corrected by hand")
+    with pytest.raises(SystemExit, match=r"room\.ply is there already"):
+        predict(*arguments)
+
+
+def test_an_earlier_predictions_colours_follow_the_new_labels(rooms, room, tmp_path):
+    earlier = np.arange(len(room)) % 3
+    save_labelled(tmp_path / "a.ply", Cloud(room), earlier, "abc")
+    predict(rooms[1], tmp_path / "a.ply", "--out", tmp_path / "b.ply")
+    written = read_labelled(tmp_path / "b.ply")
+    assert (written["green"] == label_colours(written["label"])[:, 1]).all()
+    assert (written["source_label"] == earlier).all()
 
 
 @pytest.fixture

@@ -132,9 +132,9 @@ class Inferencer:
         return self.upright(points), nearest
 
     def scale(self, cloud: Cloud) -> np.ndarray:
-        """What takes a scene to metres, (3,). An object's unit does not matter."""
+        """To metres, (3,). An object's unit matters only where its axes have different ones."""
         units = self.units or (None if cloud.unit else self.usual_units)
-        return in_metres(cloud, units) if self.takes_scenes else np.ones(3)
+        return in_metres(cloud, units if self.takes_scenes else None)
 
     def batch(self, fitted: Sequence[Fitted]) -> dict[str, Tensor]:
         """As a data set would give them."""
@@ -161,7 +161,7 @@ class Inferencer:
 def is_single(inputs: Any) -> bool:
     if isinstance(inputs, str | os.PathLike):
         return Path(inputs).is_file()
-    if isinstance(inputs, np.ndarray | Tensor):
+    if hasattr(inputs, "ndim"):  # an array, a tensor or a data frame
         return inputs.ndim < 3
     rows = inputs[0] if isinstance(inputs, list | tuple) and inputs else None
     if isinstance(rows, list | tuple):  # of numbers, in a cloud written as lists
@@ -177,5 +177,7 @@ def _listed(inputs: Any) -> Iterator[Any]:
 def _cloud(source: Any, place: int) -> Cloud:
     if isinstance(source, Tensor):  # NumPy has no bfloat16
         source = source.detach().cpu().to(torch.promote_types(source.dtype, torch.float32))
+    if hasattr(source, "to_records") and {"x", "y", "z"} <= {str(c).lower() for c in source}:
+        source = source.to_records(index=False)  # a data frame's columns go by their names
     with naming(f"Input {place}"):
         return source if isinstance(source, Cloud) else as_cloud(np.asarray(source))

@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from itertools import groupby
 from pathlib import Path
 
 from mpp.errors import UserError
 from mpp.io.cloud import Cloud
-from mpp.io.results import list_results, listed_results
+from mpp.io.results import is_recorded, record_result
 from mpp.io.writing import WRITABLE, find_writer
 
 _KEPT_KINDS = ("las", "laz", "pcd")  # an input's own kind is then the default
@@ -30,15 +29,15 @@ def plan_outputs(
         own = _kind(file.suffix)
         usual = own if own in _KEPT_KINDS and own in known else known[0]
         plan[file] = [Path(out, f"{name}.{kind}") for kind in kinds or [usual]]
-    claim(files, [output for outputs in plan.values() for output in outputs])
+    _claim(files, [output for outputs in plan.values() for output in outputs])
     return plan
 
 
-def keeping_text(cloud: Cloud, usual: Path, files: Sequence[Path]) -> Path:
+def keeping_text(cloud: Cloud, usual: Path) -> Path:
     """The `usual` output, or a table in place of a PLY file, which holds no fields of text."""
     if usual.suffix != ".ply" or all(each.dtype.kind in "biuf" for each in cloud.fields.values()):
         return usual
-    claim(files, [table := usual.with_suffix(".csv")])
+    _claim([cloud.path] if cloud.path else [], [table := usual.with_suffix(".csv")])
     return table
 
 
@@ -51,8 +50,14 @@ def plan_tables(
         check_apart(files, Path(out))
         Path(out).parent.mkdir(parents=True, exist_ok=True)
         return [Path(out)]
-    claim(files, tables := [Path(out, f"predictions.{kind}") for kind in kinds or known[:1]])
+    _claim(files, tables := [Path(out, f"predictions.{kind}") for kind in kinds or known[:1]])
     return tables
+
+
+def note_written(output: Path, out: str | Path) -> None:
+    """In a folder, so that the next run may replace it, and takes it for no input."""
+    if output != Path(out):
+        record_result(output)
 
 
 def _chosen_kinds(
@@ -85,17 +90,13 @@ def check_apart(inputs: Iterable[Path], *outputs: Path) -> None:
         taken[key] = "the result for another input"
 
 
-def claim(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
+def _claim(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
     """The user did not choose these names, so they may replace only earlier results."""
     check_apart(inputs, *outputs)
-    for folder, paths in groupby(sorted(outputs, key=lambda path: path.parent), lambda p: p.parent):
-        names = [path.name for path in paths]
-        for name in sorted(set(names) - listed_results(folder)):
-            if (folder / name).exists():
-                raise UserError(
-                    f"{folder / name} is there already, and is no prediction. Change --out."
-                )
-        list_results(folder, names)
+    for output in outputs:
+        if output.exists() and not is_recorded(output):
+            raise UserError(f"{output} is there already, and is no prediction. Change --out.")
+        output.parent.mkdir(parents=True, exist_ok=True)
 
 
 def _distinct_names(files: Sequence[Path]) -> list[str]:

@@ -14,7 +14,7 @@ from mpp.apis.inference.base import Inferencer, Result
 from mpp.apis.inference.detection import DetectionInferencer
 from mpp.datasets.semantickitti import RAW_IDS, write_labels
 from mpp.errors import UserError
-from mpp.io.atomic import atomic_write, write_json, write_text
+from mpp.io.atomic import atomic_write, write_bytes, write_json, write_text
 from mpp.io.cloud import Cloud
 from mpp.io.results import CLASS_COLUMNS
 from mpp.io.writing import WRITABLE
@@ -83,7 +83,7 @@ def save_classes(results: Sequence[Result], out: Path) -> None:
     text = io.StringIO()
     rows = ([_as_cell(result[column]) for column in CLASS_COLUMNS] for result in results)
     csv.writer(text, lineterminator="\n").writerows([CLASS_COLUMNS, *rows])
-    write_text(out, text.getvalue())
+    write_bytes(out, text.getvalue().encode(errors="surrogateescape"))  # as the names are
 
 
 def _as_cell(value: object) -> object:

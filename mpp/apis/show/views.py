@@ -35,7 +35,9 @@ def model_display(
     **options: Any,
 ) -> Display:
     """`options` are those of the model's inferencer."""
-    inferencer = load_inferencer(model, **options)
+    if view == "features":  # which needs no category
+        options = {k: v for k, v in options.items() if k not in ("category", "min_score")}
+    inferencer = (FeatureExtractor if view == "features" else load_inferencer)(model, **options)
     views = {
         name: make for name, (task, make) in _VIEWS.items() if isinstance(inferencer.model, task)
     }
