@@ -17,6 +17,7 @@ from mpp.errors import UserError
 from mpp.io.atomic import atomic_write, write_bytes, write_json, write_text
 from mpp.io.cloud import Cloud
 from mpp.io.results import CLASS_COLUMNS
+from mpp.io.writers.csv import inert
 from mpp.io.writing import WRITABLE
 from mpp.ops import turn_boxes_up
 
@@ -81,14 +82,9 @@ def save_classes(results: Sequence[Result], out: Path) -> None:
     if out.suffix.lower() == ".json":
         return write_json(out, list(map(as_plain, results)))
     text = io.StringIO()
-    rows = ([_as_cell(result[column]) for column in CLASS_COLUMNS] for result in results)
+    rows = ([inert(str(result[column])) for column in CLASS_COLUMNS] for result in results)
     csv.writer(text, lineterminator="\n").writerows([CLASS_COLUMNS, *rows])
     write_bytes(out, text.getvalue().encode(errors="surrogateescape"))  # as the names are
-
-
-def _as_cell(value: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
 
 
 def save_features(results: Iterable[Result], out: Path) -> int:

@@ -17,7 +17,7 @@ def write(file: BinaryIO, cloud: Cloud, fields: Fields, comments: Sequence[str])
     columns = split_columns(with_axes(cloud, overlay(cloud.fields, fields)))
     text = io.TextIOWrapper(file, "utf-8", newline="")
     table = csv.writer(text)
-    table.writerow(map(_inert, columns))
+    table.writerow(map(inert, columns))
     for start in range(0, len(cloud.stored), _CHUNK):
         cells = (_cells(values[start : start + _CHUNK]) for values in columns.values())
         table.writerows(zip(*cells, strict=True))
@@ -29,11 +29,11 @@ def _cells(values: np.ndarray) -> list:
         return (values.view(np.uint8) if values.dtype == bool else values).tolist()
     cells = values.tolist()
     return [
-        _inert(cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell))
+        inert(cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell))
         for cell in cells
     ]
 
 
-def _inert(text: str) -> str:
-    """A spreadsheet must not take it for a formula."""
+def inert(text: str) -> str:
+    """`text` as a cell that a spreadsheet does not take for a formula."""
     return f"'{text}" if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else text
