@@ -18,7 +18,6 @@ _NOTES = re.compile(
     r"|(modelnet\d+_)?(train|val|test|trainval)|.*_(names|files|list)",
     re.IGNORECASE,
 )
-_ROW = re.compile(rb"^[ \t]*(?:[-+.\d][-+.\deE]*[ \t,;]+){2}[-+.\d]", re.MULTILINE)
 
 
 def find_files(arguments: Iterable[str | os.PathLike]) -> list[Path]:
@@ -56,6 +55,7 @@ def _clouds_in(path: Path) -> list[Path]:
 def _is_cloud(path: Path) -> bool:
     suffix = path.suffix.lower()
     if suffix in (".txt", ".csv") and _NOTES.fullmatch(path.stem) and path.is_file():
-        with path.open("rb") as file:  # test.txt may be a list of files, or a cloud
-            return len(_ROW.findall(file.read(2048))) >= 3
+        from mpp.io.formats.text import holds_points
+
+        return holds_points(path)  # test.txt may be a list of files, or a cloud
     return suffix in SUFFIXES

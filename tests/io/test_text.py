@@ -7,7 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mpp.errors import UserError
-from mpp.io.formats.text import read, rows
+from mpp.io.cloud import Cloud
+from mpp.io.formats.text import holds_points, read, rows
+from mpp.io.reading import read_points
+from mpp.io.writing import write_points
 from tests.support import ROOT
 
 REAL = ROOT.parent / "shared/data/formats"
@@ -21,7 +24,7 @@ def table(tmp_path_factory):
 
     def table(text, suffix=".txt"):
         (path := folder / f"a{suffix}").write_bytes(text.encode(errors="surrogateescape"))
-        return read(path)
+        return read_points(path)
 
     return table
 
@@ -117,6 +120,14 @@ def test_every_spelling_gives_the_same_table(table, spelling, block):
         "# Columns: z y x\n3 2 1.5\n-6 5.25 4",
         "# x y z\n1.5 2 3 7 8\n4 5.25 -6 7 8",
         "# the x y z values\n1.5 2 3 7 8\n4 5.25 -6 7 8",
+        "# time tx ty tz qx qy qz qw\n0.5 1.5 2 3 0 0 0 1\n0.7 4 5.25 -6 0 0 0 1",
+        "%time,field.x,field.y,field.z\n0.5,1.5,2,3\n0.7,4,5.25,-6",
+        "%field.pose.orientation.x,field.pose.position.x,field.pose.position.y,"
+        "field.pose.position.z\n0,1.5,2,3\n0,4,5.25,-6",
+        "Time X1 Y1 Z1\n0.5 1.5 2 3\n0.7 4 5.25 -6",
+        "# my first scan\n1.5 2 3\n4 5.25 -6",
+        "# scan of the hall\n1.5 2 3 7\n4 5.25 -6 7",
+        ",0,1,2\na,1.5,2,3\nb,4,5.25,-6",
         "Point cloud export\n1.5 2 3\n4 5.25 -6",
         "Origin: 0 0 0\nMade on 1 2 2024\n1.5 2 3\n4 5.25 -6",
         "Points,2,\n1.5,2,3\n4,5.25,-6",
@@ -151,14 +162,17 @@ def test_habits_of_other_programs(table, text):
         ("1,-5,2,255,0,0", [1, -5, 2]),
         ("x,y,z,r,g,b\n1,5,2,5,3,5", [1, 5, 2]),
         ("0 0 0 7\n1 0 0 7\n2 0 0 7\n0 1 0 7", [0, 1, 0]),
-        ("0,1,2\n3,4,5", [3, 4, 5]),
+        ("x,y,z\n0,1,2\n3,4,5", [3, 4, 5]),
+        ("0 1 2 255 0 0\n3 4 5 255 0 0", [3, 4, 5]),
+        ("".join(f"{x} {y} {z} 9 8 7\n" for z, y, x in np.ndindex(3, 4, 9)), [8, 3, 2]),
+        ("".join(f"{x} {y} {x * y}.5 0.5\n" for y, x in np.ndindex(2, 9)), [8, 1, 8.5]),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_the_whole_file_settles_what_its_first_row_cannot(table, text, last):
     cloud = table(text)
     assert cloud.stored[-1].tolist() == last
-    assert len(cloud.stored) == sum(line[0].isdigit() for line in text.split("\n"))
+    assert len(cloud.stored) == sum(line[0].isdigit() for line in text.splitlines())
 
 
 @pytest.mark.parametrize("gap", ["", "nan", "NA", "#N/A", "-1.#IND", "-inf"])
@@ -171,7 +185,7 @@ def test_a_row_with_a_gap_keeps_its_place(table, gap, separator):
 
 MANY = "0.5 2 3\n" * 20_000
 REFUSED = {
-    "": "empty",
+    "\n": "empty",
     "x,y,z\n": "no rows of points",
     "1 2\n3 4": "no rows of points",
     "H\udcf6he\n1 2 3": "not UTF-8",
@@ -184,6 +198,17 @@ REFUSED = {
     "1,5;2;3\n1.234;2;3": "Line 2 has 1.234.*decimals or for thousands",
     "1 0.5 0.5 0.5\n2 0.5 0.5 0.5": "x or a point number",
     "101 0.5 0.5 0.5\n7 0.5 0.5 0.5\n30 0.5 0.5 0.5": "x or a point number",
+    "0,5,8,2\n1,7,3,9\n2,1,4,4\n" * 2: "x or a point number",
+    "1,5,8,2,TOPO\n1,7,3,9,TOPO\n2,1,4,4,TOPO\n3,6,2,7,TOPO": "x or a point number",
+    "9 0.5 0.5 0.5\n7 0.5 0.5 0.5\n9 0.5 0.5 0.5": "x or a point number",
+    "1,5,8,2\n2,7,3,9\n,1,4,4\n3,6,2,7": "x or a point number",
+    "".join(f"{n} {n // 4} {n % 4} 0\n" for n in range(16)) * 2: "x or a point number",
+    "0,1,2\n31,10,12\n82,32,27": "a point or pandas' column numbers",
+    "0,1,2,label\n1.5,2.5,3.5,7\n1.5,2.5,3.5,7": "a point or pandas' column numbers",
+    "# time ax ay az\n0.5 1 2 3": "does not say which columns",
+    "Time ax ay az\n1\n0.5 1 2 3": "does not say which columns",
+    "# x1 y1 z1 x2 y2 z2\n1 2 3 4 5 6": "does not say which columns",
+    "# time x1 y1\n1 2 3": "does not say which columns",
     ",,,9,9,9\n" * 20 + "1.5,2,3,9,9,9": "Column 1 is empty at first",
     "a,b,c\n1,2,3": "does not say which columns",
     "a b c\n1 2 3": "does not say which columns",
@@ -222,7 +247,8 @@ def test_an_open_quote_swallows_no_rows(table):
     ("header", "unit"),
     [
         ("x,y,z", None),
-        ("x,y,z (ft)", None),
+        ("# x y z (mm)", (0.001,) * 3),
+        ("Easting (ft),Northing (ft),Elevation", (0.3048,) * 3),
         ("X [mm],Y [mm],Z [mm]", (0.001,) * 3),
         ("x_cm,y_cm,z_cm", (0.01,) * 3),
         ("x,y,z\nmm,mm,m", (0.001, 0.001, 1)),
@@ -242,6 +268,11 @@ def test_the_unit_comes_from_the_header(table, header, unit):
         ("1 2 3 10 20 30", ".xyz", dict(red=10, green=20, blue=30)),
         ("1 2 3 0 0 1", ".xyz", dict(column_4=0, column_5=0, column_6=1)),
         ("1 2 3 0 0.2 1", ".xyzrgb", dict(red=0, green=51, blue=255)),
+        ("1 2 3 1.0 0.0 0.0", ".xyzrgb", dict(red=255, green=0, blue=0)),
+        ("//X Y Z Rf Gf Bf\n1 2 3 0 0.2 1", ".txt", dict(red=0, green=51, blue=255)),
+        ("x,y,z,r,g,b\n1,2,3,65535,512,0", ".csv", dict(red=255, green=2, blue=0)),
+        ("x,y,z,code,n,f\n01,2,3,007,0,0.5", ".csv", dict(code="007", n=0, f=0.5)),
+        ("# X, Y, Z, ERROR, ID\n1 2 3 0.5 7", ".txt", dict(error=0.5, id=7)),
         ("1 2 3 0 0.5 1", ".xyzn", dict(nx=0, ny=0.5, nz=1)),
         (
             "B,x,y,z,G,R,Class\n9,1,2,3,8,7,2.0",
@@ -256,6 +287,42 @@ def test_fields_get_names_and_types(table, text, suffix, fields):
     cloud = table(text, suffix)
     assert repr(listed(cloud)) == repr({name: [value] for name, value in fields.items()})
     assert "red" not in fields or cloud.fields["red"].dtype == np.uint8
+
+
+@pytest.mark.parametrize(
+    ("unit", "header"),
+    [
+        (None, "x,y,z"),
+        ((0.001, 0.001, 1), "x (mm),y (mm),z (m)"),
+        ((1200 / 3937, 1200 / 3937, 0.3048), "x (us-ft),y (us-ft),z (ft)"),
+        ((NAN, NAN, 0.0254), "x (deg),y (deg),z (in)"),
+        ((1e-6, 1000, 0.9144), "x (1e-06 m),y (1000 m),z (0.9144 m)"),
+    ],
+)
+def test_a_written_table_keeps_its_unit_and_codes(tmp_path, unit, header):
+    path, codes = tmp_path / "a.csv", ["007", "12"]
+    write_points(path, Cloud(np.array(POINTS), {"code": np.array(codes)}, unit=unit))
+    assert path.read_text().startswith(f"{header},code\n")
+    cloud = read_points(path)
+    np.testing.assert_equal(cloud.unit, unit)
+    assert (cloud.stored.tolist(), listed(cloud)) == (POINTS, {"code": codes})
+
+
+@pytest.mark.parametrize(
+    ("head", "row", "holds"),
+    [
+        ("name,x,y,z\n", "a,1,2,3", True),
+        ("", "P1,1.5,2,3", True),
+        ("a|b|c\n", "1|2|3", True),  # to be refused aloud
+        ("", "chair/0001.ply 2", False),
+        ("", "road 128 64 128", False),
+        ("file,width,depth,mass\n", "a.ply,1.5,2,3", False),
+        ("", "", False),
+    ],
+)
+def test_points_are_told_from_lists(tmp_path, head, row, holds):
+    (tmp_path / "test.csv").write_text(head + f"{row}\n" * 1000)
+    assert holds_points(tmp_path / "test.csv") == holds
 
 
 def test_a_column_may_change_late(table):

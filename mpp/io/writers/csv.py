@@ -2,12 +2,14 @@
 
 import csv
 import io
+import math
 from collections.abc import Sequence
 from typing import BinaryIO
 
 import numpy as np
 
 from mpp.io.cloud import Cloud
+from mpp.io.units import UNITS
 from mpp.io.writers.columns import Fields, overlay, split_columns, with_axes
 
 _CHUNK = 1 << 16  # rows
@@ -17,11 +19,18 @@ def write(file: BinaryIO, cloud: Cloud, fields: Fields, comments: Sequence[str])
     columns = split_columns(with_axes(cloud, overlay(cloud.fields, fields)))
     text = io.TextIOWrapper(file, "utf-8", newline="")
     table = csv.writer(text)
-    table.writerow(map(inert, columns))
+    units = dict(zip("xyz", map(_unit_name, cloud.unit or ()), strict=False))
+    table.writerow(f"{name} ({units[name]})" if name in units else inert(name) for name in columns)
     for start in range(0, len(cloud.stored), _CHUNK):
         cells = (_cells(values[start : start + _CHUNK]) for values in columns.values())
         table.writerows(zip(*cells, strict=True))
     text.detach()  # flushes, and leaves `file` open
+
+
+def _unit_name(metres: float) -> str:
+    if math.isnan(metres):
+        return "deg"
+    return next((name for name in UNITS if math.isclose(UNITS[name], metres)), f"{metres:.12g} m")
 
 
 def _cells(values: np.ndarray) -> list:

@@ -10,7 +10,7 @@ from mpp.errors import UserError, naming
 from mpp.io.cloud import Cloud
 from mpp.io.formats.text.cells import is_number, number
 from mpp.io.formats.text.fields import is_whole, named_fields
-from mpp.io.formats.text.layout import Layout, find_layout
+from mpp.io.formats.text.layout import Layout, find_layout, has_points
 from mpp.io.formats.text.names import find_unit
 from mpp.io.formats.text.rows import BadLine, DoubtfulMark, blocks, read_rows
 
@@ -30,6 +30,13 @@ def read(path: Path) -> Cloud:
         _restore_long_integers(path, layout, mark, columns)
     fields = named_fields(columns, layout.names, path.suffix.lower())
     return Cloud(points, fields, unit=find_unit(layout.names, layout.axes), path=path)
+
+
+def holds_points(path: Path) -> bool:
+    """Whether the file starts like a table of points, and not like a note or a list."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file, suppress(UserError):
+        return has_points(file.read(4096).split("\n"))
+    return False
 
 
 def _read_with_either_mark(
@@ -65,18 +72,25 @@ def _check_unnamed(layout: Layout, points: np.ndarray, columns: dict[int, np.nda
                 "coordinate. Add a header that names x, y and z."
             )
     fourth = columns.get(layout.axes[2] + 1)
-    if fourth is None or fourth.dtype.kind != "f" or len(points) < 2:
-        return
-    first = points[:, 0]
-    if not is_whole(first) or len(np.unique(first)) < len(first):
-        return
-    running = bool((np.diff(first) == 1).all())
-    measured = not any(map(is_whole, (points[:, 1], points[:, 2], fourth)))
-    if (running or measured) if len(points) > 2 else (running and measured):
+    if fourth is not None and fourth.dtype.kind == "f" and _may_be_numbering(*points.T, fourth):
         raise UserError(
-            f"The first column ({first[0]:.0f}, {first[1]:.0f}, ...) could be x or a point number. "
-            "Add a header that names the columns, such as id,x,y,z."
+            f"The first column ({points[0, 0]:.0f}, {points[1, 0]:.0f}, ...) could be x or a point "
+            "number. Add a header that names the columns, such as id,x,y,z."
         )
+
+
+def _may_be_numbering(first: np.ndarray, *others: np.ndarray) -> bool:
+    """Whole numbers that mostly count up, or that stand before three columns of fractions."""
+    given = ~np.isnan(first)
+    if len(first := first[given]) < 2 or not is_whole(first):
+        return False
+    steps = np.diff(first)
+    turns = steps[np.diff(others[0][given]) != 0]
+    # A grid's x counts up too, but starts again, and y changes only then.
+    grid = (steps < 0).any() and 2 * np.count_nonzero(turns == 1) <= len(turns)
+    running = bool(np.mean(steps == 1) >= 0.5 and not grid)
+    measured = not any(is_whole(values[given]) for values in others)
+    return (running or measured) if len(first) > 2 else (running and measured)
 
 
 def _restore_long_integers(

@@ -2,28 +2,29 @@
 
 import numpy as np
 
-COLOURS = ("red", "green", "blue")
-_COLOUR_NAMES = [COLOURS, ("r", "g", "b"), ("rf", "gf", "bf"), ("rgb:0", "rgb:1", "rgb:2")]
+from mpp.io.cloud import COLOURS
+
+_OTHER_COLOURS = [("rf", "gf", "bf"), ("rgb:0", "rgb:1", "rgb:2")]  # CloudCompare's, ParaView's
 
 
 def named_fields(
     columns: dict[int, np.ndarray], names: list[str], suffix: str
 ) -> dict[str, np.ndarray]:
-    """`columns` is narrowed in place, so that they are not all held in two types at once."""
-    for at in columns:
-        columns[at] = _narrowed(columns[at])
+    """`columns` is emptied, so that they are not all held in two types at once."""
     if not any(names):
         names = _conventional_names(columns, len(names), suffix)
+    for trio in _OTHER_COLOURS:
+        if set(trio) <= set(names) and {"r", "red"}.isdisjoint(names):
+            names = [COLOURS[trio.index(name)] if name in trio else name for name in names]
     fields: dict[str, np.ndarray] = {}
-    for at, values in columns.items():
+    for at in list(columns):
         name = names[at] or f"column_{at + 1}"
         while name in fields:
             name += f"_{at + 1}"
-        fields[name] = values
-    for trio in _COLOUR_NAMES:
-        if set(trio) <= set(fields) and (colours := _colours([fields[name] for name in trio])):
-            renamed = dict(zip(trio, zip(COLOURS, colours, strict=True), strict=True))
-            return dict(renamed.get(name, (name, values)) for name, values in fields.items())
+        values = columns.pop(at)
+        # As an integer, a colour of 1.0 would be nearly black.
+        fraction = name in (*COLOURS, *"rgb") and values.dtype.kind == "f" and values.max() <= 1
+        fields[name] = values if fraction else _narrowed(values)
     return fields
 
 
@@ -39,18 +40,6 @@ def _narrowed(values: np.ndarray) -> np.ndarray:
         return values
     largest = max(values.max(), -values.min())
     return values.astype(np.int32 if largest < 2**31 else np.int64) if largest < 2**53 else values
-
-
-def _colours(channels: list[np.ndarray]) -> list[np.ndarray] | None:
-    """Bytes, from bytes or from fractions of 1. Deeper colours stay as they are."""
-    if not all(values.dtype.kind in "if" and values.min() >= 0 for values in channels):
-        return None
-    largest = max(values.max() for values in channels)
-    if largest <= 1:
-        return [np.rint(values * 255).astype(np.uint8) for values in channels]
-    if largest < 2**16 and all(map(is_whole, channels)):
-        return [values.astype(np.uint8 if largest < 2**8 else np.uint16) for values in channels]
-    return None
 
 
 def _conventional_names(columns: dict[int, np.ndarray], width: int, suffix: str) -> list[str]:

@@ -11,6 +11,7 @@ from mpp.io.formats.text.cells import (
     SEPARATORS,
     count_numbers,
     is_comment,
+    is_number,
     is_rule,
     promised_rows,
     split,
@@ -77,6 +78,17 @@ def find_layout(lines: list[str]) -> Layout:
     counts = [promised_rows(split(line, separator)) for line in lines[:start]]
     count = next((count for count in reversed(counts) if count is not None), None)
     return Layout(separator, sample, names, axes, start, header, count)
+
+
+def has_points(lines: list[str]) -> bool:
+    """Tells even a table that would be refused from a list of files, classes or their colours."""
+    separator, rows = _find_rows(lines)
+    above = (names for line in lines[: rows[0].line] for names in readings(line, separator))
+    return len(rows) >= 3 and (
+        any(map(find_axes, above))
+        or all(count_numbers(row.cells[:3]) == 3 for row in rows)
+        or (rows[0].line == 0 and not all(map(str.isdecimal, filter(is_number, rows[0].cells))))
+    )
 
 
 def _find_rows(lines: list[str]) -> tuple[str | None, list[_Row]]:
@@ -175,25 +187,32 @@ def _numbers_columns(sample: list[list[str]]) -> bool:
     """Whether the first row is pandas' header for a bare array: `,0,1,2` or `0,1,2`."""
     first, *rest = sample
     indexed = not first[0]
-    if not rest or first[indexed:] != [str(column) for column in range(len(first) - indexed)]:
+    others = [(at, cell) for at, cell in enumerate(first[indexed:]) if cell != str(at)]
+    if not rest or any(at < 3 or is_number(cell) for at, cell in others):
         return False
-    if indexed:
-        return all(cells[0].isdecimal() for cells in rest)
-    return not any(cell.lstrip("-").isdecimal() for cells in rest for cell in cells[:3])
+    if indexed and all(cells[0] for cells in rest):
+        return True
+    if others or any(cell.lstrip("-").isdecimal() for cells in rest for cell in cells[:3]):
+        raise UserError(
+            "The first row (0, 1, 2) could be a point or pandas' column numbers. Put a header that "
+            "names x, y and z above the point, or in place of the numbers."
+        )
+    return True
 
 
 def _check_titles(lines: list[str], separator: str | None, sample: list[list[str]]) -> None:
     """Refuses a header that does not say where x, y and z are."""
-    line = next((line for line in reversed(lines) if not is_rule(line)), "")
+    line = next((line for line in reversed(lines) if any(map(str.isalpha, line))), "")
     width = max(map(_filled, sample))
     headers = [names for names in readings(line, separator) if _filled(names) == width]
     cells = split(line, separator)
-    # Between spaces, a title can happen to have a word for each column.
+    # A title can happen to have a word for each column. With only three, that does no harm.
+    wide = width > 3 and any(not count_numbers(names) for names in headers)
     sentence = separator is None and (lines[-1:] != [line] or re.match(r"\s*[A-Z].* [a-z\d]", line))
     plain = (
         _filled(cells) == width and all(cells[1:width]) and not (sentence or COMMENT.match(line))
     )
-    if plain or any(speaks_of_axes(names) and not find_axes(names) for names in headers):
+    if wide or plain or any(map(speaks_of_axes, headers)):
         raise UserError(
             f"The header {line[:80]!r} does not say which columns are x, y and z. Name them so, "
             "or remove the line to have the first three taken."

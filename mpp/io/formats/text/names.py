@@ -14,8 +14,10 @@ _DEGREES = [("longitude", "latitude"), ("lon", "lat"), ("long", "lat"), ("lng", 
 _PLANES = [("x", "y"), ("points 0", "points 1"), ("easting", "northing"), ("east", "north")]
 _PLANES += [("rechtswert", "hochwert"), ("e", "n"), *_DEGREES]
 _HEIGHTS = ["z", "points 2", "elevation", "elev", "height", "altitude", "alt", "höhe", "up", "h"]
+# Words around an axis that leave it a position, as those of nx, vx or normal_x do not.
 _FILLER = re.compile(
-    r"coord(inate)?s?|pos(ition)?|location|vertex|\bp(oin)?t(?=\b|[xyz])|^p(?=[xyz]$)"
+    r"coord(inate)?s?|pos(e|ition)?|location|vertex|field|trans(form|lation)|world|global|local"
+    r"|\bp(oin)?t(?=\b|[xyz])|^[pt] ?(?=[xyz]$)|(?<=^[xyz]) ?(\d+|w)$"
 )
 _POLAR = {"r", "rho", "theta", "phi", "radius", "range", "azimuth"}
 _METRES = {
@@ -43,13 +45,15 @@ def readings(line: str, separator: str | None) -> list[list[str]]:
     found = []
     for text in dict.fromkeys([line, line.partition(":")[2]]):  # "Columns: x y z"
         for mark in dict.fromkeys([separator, *SEPARATORS]):
-            found.append(split(text if mark else re.sub(r" (?=[(\[])", "", text), mark))
+            found.append(split(text if mark else re.sub(r" (?=[(\[])|,(?= )", "", text), mark))
         found.append(re.split(r"\s{2,}", text.strip()))  # aligned names of several words
     return [names for names in found if len(names) >= 3 and _PROSE.isdisjoint(names)]
 
 
 def metres_in(unit: str) -> float | None:
     """NaN for degrees, and None for what is no unit."""
+    if multiple := re.fullmatch(r"(\d+(\.\d+)?(e[-+]\d+)?) m", unit):
+        return float(multiple[1])
     words = _words(unit)
     return next((metres for name, metres in _METRES.items() if re.fullmatch(name, words)), None)
 
@@ -68,9 +72,15 @@ def _parse(name: str) -> tuple[str, float | None]:
     return _words(name), None
 
 
+def _bare(name: str) -> str:
+    """`field.x`, `tx` or `x1 (mm)` -> "x"."""
+    return _FILLER.sub("", _parse(name)[0]).strip()
+
+
 def find_axes(names: list[str]) -> Axes | None:
-    stems = [_parse(name)[0] for name in names]
-    for known in stems, [_FILLER.sub("", stem).strip() for stem in stems]:  # x before pos_x
+    bare = list(map(_bare, names))
+    bare = [name if bare.count(name) == 1 else "" for name in bare]  # x1 is no better than x2
+    for known in [_parse(name)[0] for name in names], bare:  # x before pos_x
         plane = next((pair for pair in _PLANES if set(pair) <= set(known)), None)
         height = next((name for name in _HEIGHTS if name in known), None)
         if plane and height:
@@ -81,7 +91,7 @@ def find_axes(names: list[str]) -> Axes | None:
 def speaks_of_axes(names: list[str]) -> bool:
     """Whether these are coordinates of some kind, such as `y x depth` or `r theta phi`."""
     known = _POLAR.union(_HEIGHTS, *_PLANES)
-    return sum(_parse(name)[0] in known for name in names) >= 2
+    return sum(_bare(name) in known for name in names) >= 2
 
 
 def check_unique(names: list[str], axes: Axes) -> None:
@@ -95,4 +105,5 @@ def find_unit(names: list[str], axes: Axes) -> tuple[float, float, float] | None
     (east, x), (north, y), (_, z) = (_parse(names[axis]) for axis in axes)
     if (east, north) in _DEGREES or math.isnan(x or 0) or math.isnan(y or 0):
         return math.nan, math.nan, z or 1.0
-    return (x, y, z) if x and y and z else None
+    stated = x or y or z  # "Easting (ft), Northing (ft), Elevation", or "x y z (mm)"
+    return (x or stated, y or stated, z or stated) if stated else None

@@ -68,7 +68,8 @@ def read_rows(
     """The points (M, 3), and the other columns by position, under one decimal mark."""
     kinds = []
     for at, cells in enumerate(zip(*layout.sample, strict=True)):
-        text = at in as_text or any(number(cell, mark) is None for cell in cells)
+        codes = layout.names[at] and any(re.fullmatch(r"0\d+", cell) for cell in cells)  # 007
+        text = at in as_text or codes or any(number(cell, mark) is None for cell in cells)
         kinds.append(
             NUMBER if at in layout.axes else TEXT if text else NUMBER if any(cells) else BLANK
         )
@@ -109,7 +110,8 @@ class _Reader:
         columns = {at: np.frombuffer(values) for at, values in self.numbers.items()}
         for at, texts in self.texts.items():
             # An array of strings gives every row the room of the longest.
-            columns[at] = np.array(texts, str if max(map(len, texts), default=0) <= 64 else object)
+            longest = max(map(len, set(texts)), default=0)
+            columns[at] = np.array(texts, f"U{longest}" if longest <= 64 else object)
         return np.frombuffer(self.points).reshape(-1, 3), dict(sorted(columns.items()))
 
     def add(self, block: str, above: int) -> int:
