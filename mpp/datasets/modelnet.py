@@ -62,6 +62,7 @@ class ModelNet40(ObjectDataset):
     ) -> None:
         data_root = data_root or first_present(self.usual_roots)
         root, part, usual_up = Path(data_root).expanduser().resolve(), release_split(split), "y"
+        settings = {"root": str(root), "num_points": num_points}
         if any(root.glob("modelnet40_*.txt")) or any(root.glob("modelnet40_*.dat")):
             needed = ["modelnet40_shape_names.txt", f"modelnet40_{part}.txt"]
             find_release(data_root, needed, _EXPECTED)
@@ -69,6 +70,7 @@ class ModelNet40(ObjectDataset):
             origin, shapes = _in_resampled(root / needed[1], classes, num_points)
         elif not any(root.glob("*.h5")) and (classes := find_class_folders(root)):
             origin, usual_up, count = "OFF meshes", "z", max(_MESH_POINTS, num_points or 0)
+            settings["sampler"] = "Cloud.sample_faces"  # packs without it have other points
             shapes = in_class_folders(
                 root, classes, part, ".off", lambda file: sample_off(file, count), num_points
             )
@@ -81,7 +83,7 @@ class ModelNet40(ObjectDataset):
             split,
             classes=classes,
             up=up_axis(root, up, usual_up),
-            settings={"root": str(root), "num_points": num_points},
+            settings=settings,
             origin=origin,
             official_sizes=(9843, 2468),
             **shapes._asdict(),

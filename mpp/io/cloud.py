@@ -22,6 +22,7 @@ class Cloud:
         faces: A mesh's triangles (F, 3), as rows of `stored`.
         unit: Metres in one unit along x, y and z, where the file says.
         path: None for a cloud that came as an array.
+        raw_colours: The colours as the file has them, where `fields` has them scaled to uint8.
     """
 
     stored: np.ndarray
@@ -29,6 +30,7 @@ class Cloud:
     faces: np.ndarray | None = None
     unit: tuple[float, float, float] | None = None
     path: Path | None = None
+    raw_colours: dict[str, np.ndarray] = field(default_factory=dict)
 
     @cached_property
     def finite(self) -> np.ndarray:
@@ -55,13 +57,19 @@ class Cloud:
 
     def sample(self, count: int, seed: int = 0) -> np.ndarray:
         """`count` points on a mesh, by area. Of a cloud, at most that many, in their order."""
+        if self.faces is not None:
+            return self.sample_faces(count, seed)[0]
+        if len(self.xyz) <= count:
+            return self.xyz
         # RandomState's stream is frozen, so an upgrade of NumPy does not change an answer.
+        return self.xyz[np.sort(np.random.RandomState(seed).permutation(len(self.xyz))[:count])]
+
+    def sample_faces(self, count: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Points by area, the triangle that each is on, and its corners' weights: each (N, 3)."""
         random = np.random.RandomState(seed)
-        if self.faces is None:
-            if len(self.xyz) <= count:
-                return self.xyz
-            return self.xyz[np.sort(random.permutation(len(self.xyz))[:count])]
-        corners = self.stored[self.faces[self.finite[self.faces].all(1)]].astype(np.float64)
+        faces = np.empty((0, 3), np.int64) if self.faces is None else self.faces
+        faces = faces[self.finite[faces].all(1)]
+        corners = self.stored[faces].astype(np.float64)
         sides = corners[:, 1:] - corners[:, :1]  # (F, 2, 3)
         areas = np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1).cumsum()
         if not len(areas) or not 0 < areas[-1] < np.inf:
@@ -69,4 +77,5 @@ class Cloud:
         chosen = areas.searchsorted(random.random_sample(count) * areas[-1], side="right")
         weights = random.random_sample((count, 2, 1))
         weights = np.where(weights.sum(1, keepdims=True) > 1, 1 - weights, weights)
-        return corners[chosen, 0] + (weights * sides[chosen]).sum(1)
+        points = corners[chosen, 0] + (weights * sides[chosen]).sum(1)
+        return points, faces[chosen], np.hstack([1 - weights.sum(1), weights[..., 0]])

@@ -5,16 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from mpp.errors import UserError
+from mpp.errors import UserError, naming
 from mpp.io.reading import read_points
 
 
 def sample_off(path: Path, count: int) -> np.ndarray:
-    """By area, as stored packs have them. The seed is the file's name, so a copy gives the same."""
-    import trimesh  # takes a second, which runs from a pack need not pay
-
+    """By area. The seed is the file's name, so a copy gives the same."""
     cloud = read_points(path)
-    mesh = trimesh.Trimesh(cloud.stored, cloud.faces, process=False)
-    if not 0 < (area := 0 if cloud.faces is None else mesh.area) < np.inf:
-        raise UserError(f"{path} has no surface to sample: its area is {area}.")
-    return trimesh.sample.sample_surface(mesh, count, seed=zlib.crc32(path.stem.encode()))[0]
+    if cloud.dropped:
+        raise UserError(f"{path} is damaged: it has a vertex that is not finite.")
+    with naming(path):
+        return cloud.sample_faces(count, zlib.crc32(path.stem.encode()))[0]

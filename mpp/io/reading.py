@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from mpp.errors import UserError, naming
 from mpp.io.cloud import Cloud
 from mpp.io.formats.arrays import from_array
-from mpp.io.formats.records import plain_colours
+from mpp.io.formats.records import plain_colours, raw_colours
 
 # The module in `formats` for each suffix.
 _FORMATS = {f".{name}": name for name in ("ply", "pcd", "las", "off", "obj", "stl", "npy", "npz")}
@@ -66,7 +66,8 @@ def _check_file(path: Path) -> None:
 def _finished(cloud: Cloud) -> Cloud:
     if not np.isfinite(cloud.stored[:1]).all() and not cloud.finite.any():  # one row mostly tells
         raise ValueError(f"none of its {len(cloud.stored):,} points is finite")
-    return replace(cloud, fields=plain_colours(cloud.fields))
+    raw = cloud.raw_colours or raw_colours(cloud.fields)
+    return replace(cloud, fields=plain_colours(cloud.fields), raw_colours=raw)
 
 
 def _cause(error: Exception) -> str:

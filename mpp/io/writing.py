@@ -11,6 +11,7 @@ import numpy as np
 from mpp.errors import UserError, naming
 from mpp.io.atomic import atomic_write
 from mpp.io.cloud import Cloud
+from mpp.io.writers.source import with_raw_colours
 
 # The module in `writers` for each suffix.
 _FORMATS = {
@@ -43,6 +44,7 @@ def write_points(
         for name, values in fields.items():
             if values.shape[:1] != (len(cloud.stored),):
                 raise ValueError(f"{name!r} is {values.shape}, for {len(cloud.stored):,} points")
+        cloud = with_raw_colours(cloud, path.suffix.lower(), fields)
         path.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(path) as file:
             options = {"compress": True} if path.suffix.lower() == ".laz" else {}

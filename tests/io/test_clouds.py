@@ -4,6 +4,7 @@ import pytest
 from mpp.errors import UserError
 from mpp.io.clouds import read_table
 from mpp.io.meshes import sample_off
+from mpp.io.reading import read_points
 from tests.support import TWO_TRIANGLES
 
 
@@ -16,6 +17,12 @@ def test_a_mesh_is_sampled_by_area(tmp_path):
     x, y, z = sample_off(saved(tmp_path / "a.off", TWO_TRIANGLES), 5000).T
     assert set(z) == {0, 1} and z.mean() == pytest.approx(2 / 2.5, abs=0.02)
     assert min(x.min(), y.min()) >= 0 and (x + y <= 1 + z).all()
+
+
+def test_a_sample_is_its_corners_by_their_weights(tmp_path):
+    cloud = read_points(saved(tmp_path / "a.off", TWO_TRIANGLES))
+    points, corners, weights = cloud.sample_faces(50)
+    assert (cloud.stored[corners] * weights[..., None]).sum(1) == pytest.approx(points)
 
 
 @pytest.mark.parametrize(

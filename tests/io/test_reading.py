@@ -82,6 +82,52 @@ def test_ply_quirks(read, order, polygons):
     assert sorted(polygons[len(polygons) // 2]) in np.sort(cloud.faces).tolist()
 
 
+def mesh_text(suffix, points, polygons):
+    rows = [" ".join(map(str, point)) for point in points.tolist()]
+    if suffix == "obj":
+        faces = ["f " + " ".join(str(corner + 1) for corner in each) for each in polygons]
+        return "\n".join([f"v {row}" for row in rows] + faces)
+    header = f"OFF\n{len(rows)} {len(polygons)} 0"
+    if suffix == "ply":
+        header = (
+            f"ply|format ascii 1.0|element vertex {len(rows)}|property float x|property float y|"
+            f"property float z|element face {len(polygons)}|"
+            "property list uchar int vertex_indices|end_header"
+        ).replace("|", "\n")
+    return "\n".join([header, *rows, *(" ".join(map(str, [len(p), *p])) for p in polygons)])
+
+
+@pytest.mark.parametrize("suffix", ["obj", "off", "ply"])
+@pytest.mark.parametrize("seed", range(4))
+def test_concave_polygons_are_not_filled_in(read, suffix, seed):
+    """An L, a dart and a triangle, turned, far off, either way round and from any first corner."""
+    flat = np.array([[2, 1], [1, 1], [1, 2], [0, 2], [0, 0], [2, 0], [0.5, 0.5]])
+    turn = np.linalg.qr(np.random.default_rng(seed).normal(size=(3, 3)))[0]
+    points, way = flat @ turn[:2] + 5e6, (-1) ** seed
+    shapes = [([0, 1, 2, 3, 4, 5], 3), ([5, 6, 3, 4], 1), ([4, 5, 3], 2)]  # with their areas
+    for chosen in shapes[:1], shapes[1:2] * 2, shapes:
+        polygons = [np.roll(corners, seed)[::way].tolist() for corners, _ in chosen]
+        cloud = read(f"a.{suffix}", mesh_text(suffix, points, polygons))
+        mesh = trimesh.Trimesh(cloud.stored, cloud.faces, process=False)
+        assert mesh.area == pytest.approx(sum(area for _, area in chosen))
+        assert mesh.face_normals @ np.cross(*turn[:2]) == pytest.approx(way)
+
+
+@pytest.mark.parametrize("suffix", ["ply", "pcd"])
+def test_text_keeps_digits_that_its_declared_float_would_lose(read, suffix):
+    def stored(rows):
+        if suffix == "ply":
+            return read("a.ply", mesh_text("ply", np.array(rows), [])).stored
+        header = pcd_header("x y z", "4 4 4", "F F F", "1 1 1", "ascii").decode()
+        return read("a.pcd", header + "\n".join(" ".join(map(str, row)) for row in rows)).stored
+
+    for y in 5400001.0791, 5400000.1, 16777217, 5000.0792:
+        assert stored([[0.1, 2, 3], [1, y, 3]]).tolist() == [[0.1, 2, 3], [1, y, 3]]
+    singles = POINTS[:2] * np.float32([1e-20, 1, 1e5])
+    for style in "%g", "%f", "%.4f", "%.7g", "%.8e", "%.12g", "%.17g":
+        assert stored(np.char.mod(style, singles)).dtype == np.float32, style
+
+
 def test_obj_has_a_row_for_each_vertex_line(read):
     text = (
         "mtllib none.mtl\nv 9 9 9 1 0 0.2\nv 0 0 0 0 0 0\nv 1 0 0 0 0 0\n v 0 1 \\\n0 0 0 0 # d\n"
@@ -324,6 +370,8 @@ def test_claims_beyond_the_file_or_the_limit_are_refused(read, whole_files):
         ("a.obj", "v 0 0 0\nf 0 1 1", "count from 1"),
         ("a.obj", "v 0 0 0\nv 1 1", "damaged"),
         ("a.obj", "an object file", "no points"),
+        ("a.off", "OFF 1 1 0\n0 0 0\n4 0 0 0 1", "not among its vertices"),
+        ("a.off", "OFF 1 1 0\n0 0 0\n4 0 0 0", "3 of 4 corners"),
         ("a.off", "4OFF\n1 0 0\n1 2 3 4", "does not start with OFF"),
     ],
 )

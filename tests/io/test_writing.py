@@ -1,4 +1,5 @@
 import csv
+import struct
 from dataclasses import replace
 from pathlib import Path
 
@@ -130,6 +131,88 @@ def test_other_projects_las_files_are_copied(tmp_path):
         cloud, out = read_points(source), tmp_path / source.name
         write_points(out, cloud, {"label": np.resize(LABELS, len(cloud.stored))}, ["0 floor"])
         assert_copied(source, out)
+
+
+@pytest.mark.parametrize(("old", "new"), [(0, 2), (1, 3), (4, 5), (6, 7), (9, 10)])
+def test_new_colours_are_las_colours(tmp_path, old, new):
+    las = laspy.create(point_format=old)
+    las.header.add_crs(pyproj.CRS("EPSG:2903"))
+    las.add_extra_dims([laspy.ExtraBytesParams("time", "i8", scales=[0.1], offsets=[3.0])])
+    las.xyz, las.classification, las.withheld = POINTS, [1, 2, 31], [0, 1, 0]
+    las.points.array["time"] = LABELS + 2**60
+    las.write(source := tmp_path / "in.las")
+    fields = dict.fromkeys(COLOURS, np.uint8([0, 1, 255])) | {"label": LABELS}
+    write_points(tmp_path / "out.laz", read_points(source), fields)
+    out = assert_copied(source, tmp_path / "out.laz")
+    assert out.point_format.id == new and out.green.tolist() == [0, 257, 65535]
+    assert list(out.point_format.extra_dimension_names) == ["time", "label"]
+
+
+@pytest.mark.parametrize("suffix", WRITABLE)
+@pytest.mark.parametrize("source", ["in.ply", "in.las"])
+def test_deep_colours_are_kept(tmp_path, source, suffix):
+    deep, out = np.uint16([30633, 65535, 1]), tmp_path / f"out{suffix}"
+    write_points(tmp_path / source, Cloud(POINTS, dict.fromkeys(COLOURS, deep)))
+    write_points(out, cloud := read_points(tmp_path / source), {"label": LABELS})
+    beside = suffix == ".pcd" or (source, suffix) == ("in.las", ".ply")
+    assert columns_by_library(out)["source_blue" if beside else "blue"].tolist() == deep.tolist()
+    assert read_points(out).fields["blue"].tolist() == [119, 255, 0]
+    if source == "in.ply":
+        write_points(out, replace(cloud, fields=dict.fromkeys(COLOURS, np.uint8([1, 2, 3]))))
+        assert read_points(out).fields["blue"].tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("suffix", [".ply", ".pcd", ".npz", ".las"])
+@pytest.mark.parametrize("unit", [None, (1200 / 3937, 1200 / 3937, 1), (np.nan, np.nan, 1)])
+def test_the_unit_is_kept(tmp_path, suffix, unit):
+    cloud = Cloud(POINTS, unit=unit)
+    for name in "first", "second":
+        write_points(path := tmp_path / f"{name}{suffix}", cloud, comments=["a comment"])
+        np.testing.assert_equal((cloud := read_points(path)).unit, unit)
+    assert "metres_per_unit" not in cloud.fields
+
+
+def test_pcd_to_pcd_keeps_the_grid_and_the_viewpoint(tmp_path):
+    header = "# mine|FIELDS x y z|SIZE 4 4 4|TYPE F F F|WIDTH 2|HEIGHT 2|VIEWPOINT 1 2 3.5 0 1 0 0|"
+    text = header + "POINTS 4|DATA ascii|0 0 1|nan nan nan|0 1 1|1 1 1"
+    (tmp_path / "in.pcd").write_text(text.replace("|", "\n"))
+    cloud, out = read_points(tmp_path / "in.pcd"), tmp_path / "out.pcd"
+    write_points(out, cloud, {"label": np.arange(4)})
+    kept = pypcd4.PointCloud.from_path(out).metadata
+    assert (kept.width, kept.height, kept.viewpoint) == (2, 2, (1, 2, 3.5, 0, 1, 0, 0))
+    assert out.read_bytes().startswith(b"# mine\n")
+    write_points(out, replace(cloud, stored=cloud.xyz))
+    assert pypcd4.PointCloud.from_path(out).metadata.height == 1
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "binary_big_endian"])
+@pytest.mark.parametrize("sizes", [[3], [4, 4], [4, 3]])
+def test_ply_to_ply_keeps_the_other_elements(tmp_path, encoding, sizes):
+    others = (
+        f"element face {len(sizes)}|property list uchar int vertex_indices|"
+        "property list uchar float texcoord|property short part|"
+        "element edge 1|property int vertex1|property int vertex2|end_header|"
+    ).replace("|", "\n")
+    header = (
+        f"ply|format {encoding} 1.0|comment TextureFile Tür  1.png|comment label 0 old|"
+        "element vertex 4|property float x|property float y|property float z|property uchar label|"
+    ).replace("|", "\n")
+    rows = [("3fB", x, y, 0, 7) for x, y in [(0, 0), (1, 0), (1, 1), (0, 1)]]
+    rows += [(f"B{n}iB{2 * n}fh", n, *range(n), 2 * n, *[0.25] * 2 * n, -n) for n in sizes]
+    rows += [("ii", 0, 1)]
+    body = b"".join(struct.pack(">" + row[0], *row[1:]) for row in rows)
+    if encoding == "ascii":
+        body = "".join(" ".join(map(str, row[1:])) + "\n" for row in rows).encode()
+    (tmp_path / "in.ply").write_bytes((header + others).encode() + body)
+    cloud, out = read_points(tmp_path / "in.ply"), tmp_path / "out.ply"
+    write_points(out, cloud, {"label": np.uint8([9] * 4)}, ["label 0 new"])
+    rows[:4] = [("3fBB", *row[1:], 9) for row in rows[:4]]
+    body = b"".join(struct.pack("<" + row[0], *row[1:]) for row in rows)
+    assert out.read_bytes().endswith(others.encode() + body)
+    comments = "TextureFile Tür  1.png", "source_label 0 old", "label 0 new"
+    assert "".join(f"comment {text}\n" for text in comments).encode() in out.read_bytes()
+    write_points(out, replace(cloud, faces=np.array([[3, 2, 1]])))
+    assert read_points(out).faces.tolist() == [[3, 2, 1]]
 
 
 def test_comments_stay_comments(tmp_path):

@@ -24,15 +24,7 @@ def with_values(cloud: Cloud, columns: Sequence[np.ndarray], blend: bool) -> lis
     if cloud.faces is None or not columns:
         rows = cloud.finite if cloud.dropped else slice(None)
         return [shown_points(cloud), *(column[rows] for column in columns)]
-    import trimesh
-
-    cloud.sample(1)  # refuses a mesh without area
-    mesh = trimesh.Trimesh(
-        cloud.stored, cloud.faces[cloud.finite[cloud.faces].all(1)], process=False
-    )
-    points, faces = trimesh.sample.sample_surface(mesh, MOST_POINTS, seed=0)[:2]
-    weights = trimesh.triangles.points_to_barycentric(mesh.triangles[faces], points, "cross")
-    corners = np.asarray(mesh.faces)[faces]  # (N, 3)
+    points, corners, weights = cloud.sample_faces(MOST_POINTS)
     if blend:
         return [points, *((column[corners] * weights).sum(1) for column in columns)]
     nearest = corners[np.arange(len(corners)), weights.argmax(1)]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from mpp.io.cloud import COLOURS, Cloud
 from mpp.io.formats.records import assemble, check_count, columns_of, from_columns
+from mpp.io.formats.stated_unit import UNIT_KEY, as_unit
 
 _USUAL_NAMES = {"xyz", "pos", "positions", "coord", "coords", "vertices", "verts", "data"}
 _USUAL_NAMES |= {"pc", "cloud", "pointcloud", "point_cloud"}
@@ -106,11 +108,12 @@ def from_named(arrays: Mapping[str, Unread]) -> Cloud:
         and beside["faces"].dtype.kind in "iu"
     ):
         faces = beside.pop("faces").load().astype(np.int64)
+    unit = as_unit(beside.pop(UNIT_KEY).load()) if UNIT_KEY in beside else None
     fields, length = dict(cloud.fields), len(cloud.stored)
     for name, array in beside.items():
         if any(math.prod(array.shape[:n]) == length for n in range(1, len(array.shape) + 1)):
             fields |= _fields(name, array.load().reshape(length, -1))
-    return assemble(cloud.stored, fields, faces)
+    return replace(assemble(cloud.stored, fields, faces), unit=unit)
 
 
 def _fields(name: str, rows: np.ndarray) -> dict[str, np.ndarray]:

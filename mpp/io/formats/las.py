@@ -8,6 +8,7 @@ import numpy as np
 from mpp.errors import needing_extra
 from mpp.io.cloud import Cloud
 from mpp.io.formats.records import assemble, check_count, check_whole
+from mpp.io.formats.stated_unit import unit_in
 
 with needing_extra("las"):
     import laspy
@@ -16,6 +17,7 @@ with needing_extra("las"):
 
     from mpp.io.formats.crs import read_unit
 
+COMMENTS = ("LASF_Spec", 3, "mpp")  # ours, as the specification's "text area description"
 _CHUNK = 1 << 13  # rows that stay in the cache while each of their values is taken
 
 
@@ -24,7 +26,13 @@ def read(path: Path) -> Cloud:
     names = [name for name in las.point_format.dimension_names if name not in ("X", "Y", "Z")]
     fields = _bit_fields(las)
     fields = {name: fields[name] if name in fields else np.asarray(las[name]) for name in names}
-    return replace(assemble(coordinates(las), fields), unit=read_unit(las.header))
+    unit = read_unit(las.header) or unit_in(map(str.split, _comments(las)))
+    return replace(assemble(coordinates(las), fields), unit=unit)
+
+
+def _comments(las: laspy.LasData) -> list[str]:
+    ours = (vlr for vlr in las.vlrs if (vlr.user_id, vlr.record_id, vlr.description) == COMMENTS)
+    return [line for vlr in ours for line in vlr.record_data.decode("latin1").splitlines()]
 
 
 def _bit_fields(las: laspy.LasData) -> dict[str, np.ndarray]:

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from mpp.io.cloud import COLOURS, Cloud
-from mpp.io.formats.records import assemble, check_count, triangles
+from mpp.io.formats.polygons import Polygons
+from mpp.io.formats.records import assemble, check_count
 
 
 def read(path: Path) -> Cloud:
@@ -32,7 +33,7 @@ def _lines(keyword: str, text: str) -> list[str]:
     return re.findall(rf"\n[ \t]*{keyword}[ \t]([^\n#]*)", text)
 
 
-def _faces(text: str) -> np.ndarray | None:
+def _faces(text: str) -> Polygons | None:
     if not (lines := _lines("f", text)):
         return None
     # Vertices count from 1, so 0 can end each face. After a slash come textures and normals.
@@ -45,5 +46,5 @@ def _faces(text: str) -> np.ndarray | None:
         is_vertex = np.array(re.findall(r"\n[ \t]*([vf])[ \t]", text)) == "v"
         corners += relative * (is_vertex.cumsum()[~is_vertex].repeat(sizes) + 1)
     if (sizes == sizes[0]).all():
-        return triangles(corners.reshape(len(sizes), -1))
-    return triangles(np.split(corners, sizes.cumsum()[:-1]))
+        return corners.reshape(len(sizes), -1)
+    return np.split(corners, sizes.cumsum()[:-1])

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,17 +10,20 @@ from numpy.lib.recfunctions import structured_to_unstructured
 
 from mpp.errors import needing_extra
 from mpp.io.cloud import COLOURS, Cloud
-from mpp.io.formats.records import Reheaded, check_count, check_whole, from_columns
+from mpp.io.formats.records import Reheaded, check_count, check_whole, from_columns, narrowed
+from mpp.io.formats.stated_unit import unit_in
 
 with needing_extra("pcd"):
     import pypcd4
 
 _BYTES = {"blue": 0, "green": 1, "red": 2, "alpha": 3}  # of a packed colour, lowest first
+_NO_NUMBERS = ("rgb", "rgba", "_")
 
 
 def read(path: Path) -> Cloud:
     with Reheaded(path) as file:
-        header = {keyword: words for keyword, *words in file.header("DATA")}
+        lines = file.header("DATA")
+        header = {keyword: words for keyword, *words in lines}
         names = header["FIELDS"]
         counts = list(map(int, header.get("COUNT", ["1"] * len(names))))
         layout = zip(names, header["SIZE"], header["TYPE"], counts, strict=True)
@@ -30,9 +34,16 @@ def read(path: Path) -> Cloud:
         check_count(length)
         if sum(widths) > path.stat().st_size:
             raise ValueError(f"it is too short for rows of {sum(widths):,} values")
+        singles = [
+            name
+            for name, *kind in zip(names, types, sizes, strict=True)
+            if kind == ["F", "4"]
+            and header["DATA"][0] == "ascii"
+            and name.lower() not in _NO_NUMBERS
+        ]
         metadata = pypcd4.MetaData(
             fields=tuple(f"field{index}" for index in range(len(names))),
-            size=sizes,
+            size=tuple(8 if n in singles else size for n, size in zip(names, sizes, strict=True)),
             type=types,
             count=widths,
             points=length,
@@ -55,7 +66,8 @@ def read(path: Path) -> Cloud:
             columns |= {key: packed[:, _BYTES[key]] for key in [*COLOURS, "alpha"][: len(name)]}
         else:
             columns[name] = rows[own[0]]
-    return from_columns(columns)
+    unit = unit_in(words for keyword, *words in lines if keyword == "#")
+    return replace(from_columns(narrowed(columns, singles)), unit=unit)
 
 
 def _read_rows(file: Reheaded, metadata: pypcd4.MetaData, size: int) -> np.ndarray:

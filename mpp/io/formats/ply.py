@@ -2,6 +2,7 @@
 
 import struct
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,19 +16,32 @@ from mpp.io.formats.records import (
     check_count,
     check_whole,
     from_columns,
-    triangles,
+    narrowed,
 )
+from mpp.io.formats.stated_unit import unit_in
 
 _CODES = PLY_TYPES | dict(int64="q", uint64="Q")  # NumPy knows the other names with sizes
 _ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 
 
-class _Element(NamedTuple):
+class Element(NamedTuple):
     length: int
     types: dict[str, list[str]]  # for each property, [type] or ["list", type of length, type]
 
 
+class Content(NamedTuple):
+    """All that a file holds."""
+
+    comments: list[bytes]  # its `comment` and `obj_info` lines
+    elements: dict[str, Element]
+    tables: dict[str, dict[str, np.ndarray]]  # each element's columns
+
+
 def read(path: Path) -> Cloud:
+    return as_points(load(path))
+
+
+def load(path: Path) -> Content:
     with Reheaded(path) as file:
         encoding, elements = _read_header(file)
         check_count(elements["vertex"].length if "vertex" in elements else 0)
@@ -35,16 +49,28 @@ def read(path: Path) -> Cloud:
             tables = _read_text(file, elements)
         else:
             tables = _read_binary(file, encoding, elements)
+    comments = [line for line in file.own_header if line.startswith((b"comment", b"obj_info"))]
+    return Content(comments, elements, tables)
+
+
+def type_codes(words: list[str]) -> list[str]:
+    """NumPy's for a property: of its value, or of a list's length and then of its items."""
+    return [np.dtype(_CODES.get(word, word)).char for word in words if word != "list"]
+
+
+def as_points(content: Content) -> Cloud:
+    comments, _, tables = content
     face = tables.get("face", {})
     polygons = face.get("vertex_indices", face.get("vertex_index"))
     if face and polygons is None:
         raise ValueError("its faces have no vertex_indices")
     # A list of uneven length at each vertex is no field.
     columns = {name: values for name, values in tables["vertex"].items() if values.dtype != object}
-    return from_columns(columns, None if polygons is None else triangles(polygons))
+    unit = unit_in(line.decode("latin1").split()[1:] for line in comments)
+    return replace(from_columns(columns, polygons), unit=unit)
 
 
-def _read_header(file: Reheaded) -> tuple[str, dict[str, _Element]]:
+def _read_header(file: Reheaded) -> tuple[str, dict[str, Element]]:
     if b"ply" not in file.readline(16).lower():
         raise ValueError("it does not start with 'ply'")
     encoding, elements, types = "", {}, dict[str, list[str]]()
@@ -52,7 +78,7 @@ def _read_header(file: Reheaded) -> tuple[str, dict[str, _Element]]:
         if keyword == "format":
             encoding = words[0]
         elif keyword == "element":
-            elements[words[0]] = _Element(int(words[1]), types := {})
+            elements[words[0]] = Element(int(words[1]), types := {})
         elif keyword == "property":
             types[words[-1]] = words[:-1]
     if encoding not in _ORDERS:
@@ -60,7 +86,7 @@ def _read_header(file: Reheaded) -> tuple[str, dict[str, _Element]]:
     return encoding, {name: element for name, element in elements.items() if element.length > 0}
 
 
-def _parse(file: Reheaded, encoding: str, elements: dict[str, _Element]) -> dict[str, Any]:
+def _parse(file: Reheaded, encoding: str, elements: dict[str, Element]) -> dict[str, Any]:
     """trimesh's raw rows. Under names that it does not know, it makes no mesh or texture."""
     header = ["ply", f"format {encoding} 1.0"]
     for name, (length, types) in elements.items():
@@ -71,10 +97,12 @@ def _parse(file: Reheaded, encoding: str, elements: dict[str, _Element]) -> dict
     return {name: raw[f"raw_{name}"]["data"] for name in elements}
 
 
-def _read_text(file: Reheaded, elements: dict[str, _Element]) -> dict[str, dict]:
-    tables = _parse(file, "ascii", elements)
-    for name in {"vertex", "face"} & set(tables):
-        length, types = elements[name]
+def _read_text(file: Reheaded, elements: dict[str, Element]) -> dict[str, dict]:
+    count, declared = elements["vertex"]
+    singles = [key for key, words in declared.items() if words in (["float"], ["float32"])]
+    doubles = Element(count, declared | {key: ["double"] for key in singles})
+    tables = _parse(file, "ascii", elements | {"vertex": doubles})
+    for name, (length, types) in elements.items():
         for key, words in types.items():
             values = tables[name].get(key, np.empty(0))
             if length == 1 and values.ndim < 2:  # trimesh squeezes a lone row
@@ -85,10 +113,10 @@ def _read_text(file: Reheaded, elements: dict[str, _Element]) -> dict[str, dict]
             if name == "face" and key.startswith("vertex_ind") and len(values[-1]) < 3:
                 raise ValueError("it is cut short within its last face")
             tables[name][key] = values.reshape(-1) if len(words) == 1 else values
-    return tables
+    return tables | {"vertex": narrowed(tables["vertex"], singles)}
 
 
-def _read_binary(file: Reheaded, encoding: str, elements: dict[str, _Element]) -> dict[str, dict]:
+def _read_binary(file: Reheaded, encoding: str, elements: dict[str, Element]) -> dict[str, dict]:
     start = file.tell()
     # trimesh takes each list to be as long as the first, and the file to end with its last row.
     with suppress(ValueError, LookupError, TypeError):
@@ -111,12 +139,9 @@ def _even_columns(rows: np.ndarray) -> dict[str, np.ndarray]:
     return columns
 
 
-def _walk(body: bytes, offset: int, order: str, name: str, element: _Element) -> tuple[dict, int]:
+def _walk(body: bytes, offset: int, order: str, name: str, element: Element) -> tuple[dict, int]:
     """An element's columns, and where the next starts."""
-    codes = {
-        key: [np.dtype(_CODES.get(word, word)).char for word in words if word != "list"]
-        for key, words in element.types.items()
-    }
+    codes = {key: type_codes(words) for key, words in element.types.items()}
     least = np.dtype([(key, order + code[0]) for key, code in codes.items()])
     check_whole((len(body) - offset) // max(least.itemsize, 1), element.length, f"{name} rows")
     if all(len(code) == 1 for code in codes.values()):

@@ -1,16 +1,18 @@
 """What the readers share. They raise ValueError("it ..."), and `read_points` names the file."""
 
 import io
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
 
 from mpp.io.cloud import COLOURS, MAX_POINTS, Cloud
+from mpp.io.formats.polygons import Polygons, triangles
 
 PLY_TYPES = dict(
     char="b", uchar="B", short="h", ushort="H", int="i", uint="I", float="f", double="d"
 )
+_CHUNK = 1 << 14  # values that stay in the cache
 _COLOUR_SPELLINGS = (COLOURS, ("r", "g", "b"), tuple(f"diffuse_{name}" for name in COLOURS))
 
 
@@ -20,6 +22,7 @@ class Reheaded(io.BufferedReader):
     def __init__(self, path: Path) -> None:
         super().__init__(io.FileIO(path))
         self.show([])
+        self.own_header: list[bytes] = []  # the lines that `header` has read, as they are
 
     def show(self, header: Iterable[str]) -> None:
         self.lines = (f"{line}\n".encode() for line in header)
@@ -33,6 +36,7 @@ class Reheaded(io.BufferedReader):
         while self.tell() < 1 << 22 and (line := self.readline(1 << 22)):
             if words := line.decode("utf-8-sig", "replace").split():
                 lines.append(words)
+                self.own_header.append(line.strip())
                 if words[0] == last:
                     return lines
         raise ValueError(f"it has no header that ends with {last}")
@@ -56,7 +60,27 @@ def columns_of(records: np.ndarray) -> dict[str, np.ndarray]:
     return {name: records[name] for name in records.dtype.names or ()}
 
 
-def from_columns(columns: Mapping[str, np.ndarray], faces: np.ndarray | None = None) -> Cloud:
+def narrowed(columns: Mapping[str, np.ndarray], singles: Iterable[str]) -> dict[str, np.ndarray]:
+    """Text's float64 columns, with the `singles` as float32 unless they have more digits."""
+    singles, axes = set(singles), set(_find("xyz", columns))
+    wide = {name for name in singles if _has_more_digits(columns[name])}
+    singles -= wide | axes if wide & axes else wide
+    return {k: v.astype(np.float32) if k in singles else v for k, v in columns.items()}
+
+
+def _has_more_digits(values: np.ndarray) -> bool:
+    """Whether a value has a digit finer than the decimal place to which float32 gives it back."""
+    for start in range(0, len(values), _CHUNK):
+        part = np.abs(values[start : start + _CHUNK])
+        with np.errstate(all="ignore"):  # exact and non-finite values end as NaN
+            error = np.abs(part.astype(np.float32) - part) - 3e-16 * part  # less float64's own
+            steps = part * np.exp(np.log(10) * np.floor(1e-5 - np.log10(2 * error)))
+            if (np.abs(steps - steps.round()) > 1e-13 * steps).any():
+                return True
+    return False
+
+
+def from_columns(columns: Mapping[str, np.ndarray], faces: Polygons | None = None) -> Cloud:
     """Columns named x, y and z in either case are the points, and the others are fields."""
     if not (axes := _find("xyz", columns)):
         raise ValueError(f"it has no x, y and z, only {', '.join(columns)}")
@@ -66,42 +90,39 @@ def from_columns(columns: Mapping[str, np.ndarray], faces: np.ndarray | None = N
 
 
 def assemble(
-    points: np.ndarray, fields: Mapping[str, np.ndarray], faces: np.ndarray | None = None
+    points: np.ndarray, fields: Mapping[str, np.ndarray], faces: Polygons | None = None
 ) -> Cloud:
-    """A cloud in the machine's byte order, with faces only if it has any."""
+    """A cloud in the machine's byte order, with triangles only if it has faces."""
     if points.ndim != 2 or points.dtype.kind not in "fiu":
         raise ValueError(f"its points should be (N, 3) numbers, not {points.shape} {points.dtype}")
     check_count(len(points))
-    if faces is not None and not len(faces):
-        faces = None
-    if faces is not None and not 0 <= faces.min() <= faces.max() < len(points):
-        raise ValueError("it has a face whose corner is not among its vertices")
     single = points.dtype.kind == "f" and points.dtype.itemsize <= 4
     fields = {
         name: values.astype(values.dtype.newbyteorder("="), copy=False)
         for name, values in fields.items()
     }
     stored = points.astype(np.float32 if single else np.float64, copy=False)
-    return Cloud(stored, fields, faces)
-
-
-def triangles(polygons: np.ndarray | Sequence) -> np.ndarray:
-    """Rows of corners, of any lengths -> (F, 3)."""
-    table = polygons if isinstance(polygons, np.ndarray) and polygons.ndim == 2 else None
-    if table is not None and table.shape[1] == 3:
-        return table.astype(np.int64, copy=False)
-    from trimesh.geometry import triangulate_quads
-
-    return triangulate_quads(list(polygons) if table is None else table)
+    cut = triangles(faces, stored) if faces is not None and len(faces) else ()
+    return Cloud(stored, fields, np.asarray(cut) if len(cut) else None)
 
 
 def plain_colours(fields: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Colours as uint8 `red`, `green` and `blue`. The file's brightest value tells their range."""
-    names = next(filter(None, (_find(spelling, fields) for spelling in _COLOUR_SPELLINGS)), None)
+    names = _colour_names(fields)
     if not names or not (channels := _eight_bits([fields[name] for name in names])):
         return fields
     renamed = dict(zip(names, zip(COLOURS, channels, strict=True), strict=True))
     return dict(renamed.get(name, (name, values)) for name, values in fields.items())
+
+
+def raw_colours(fields: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """As `red`, `green` and `blue`, with the values that they have, unless those are uint8."""
+    raw = dict(zip(COLOURS, (fields[name] for name in _colour_names(fields)), strict=False))
+    return raw if any(values.dtype != np.uint8 for values in raw.values()) else {}
+
+
+def _colour_names(fields: Iterable[str]) -> list[str]:
+    return next(filter(None, (_find(spelling, fields) for spelling in _COLOUR_SPELLINGS)), [])
 
 
 def _eight_bits(channels: list[np.ndarray]) -> list[np.ndarray] | None:

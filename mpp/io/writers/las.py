@@ -7,10 +7,12 @@ from typing import BinaryIO
 import numpy as np
 
 from mpp.io.cloud import COLOURS, Cloud
-from mpp.io.formats.las import coordinates, laspy, load
+from mpp.io.formats.las import COMMENTS, coordinates, laspy, load
+from mpp.io.formats.stated_unit import unit_comments
 from mpp.io.writers.columns import Fields, number_columns, one_line, overlay, spare_name
 
 _NAME_BYTES = 32
+_WITH_COLOURS = {0: 2, 1: 3, 4: 5, 6: 7, 9: 10}  # for each point format that has none
 
 
 def write(
@@ -21,9 +23,12 @@ def write(
         added = {name: values for name, values in cloud.fields.items() if name not in stored}
         new = number_columns(overlay(added, fields))
         new = _set_aside(las, new) | new
+        if set(COLOURS) <= set(new) and las.point_format.id in _WITH_COLOURS:
+            las = _with_colours(las)
     else:
         las = _fresh(cloud.stored, coloured=set(COLOURS) <= {*cloud.fields, *fields})
         new = number_columns(overlay(cloud.fields, fields))
+        comments = [*unit_comments(cloud), *comments]
     extra = {}
     reserved = {*"xyz", *las.point_format.dimension_names, *las.points.array.dtype.names}
     for name, values in new.items():
@@ -32,9 +37,9 @@ def write(
                 raise ValueError(f"LAS's own {name!r} cannot hold the new values. Rename them")
             extra[spare_name(name, {*reserved, *new}) if name in reserved else name] = values
     _add_dimensions(las, extra)
-    if comments:  # the specification's "text area description"
+    if comments:
         text = "\n".join(map(one_line, comments)).encode()[: 2**16 - 1]
-        las.vlrs.append(laspy.VLR("LASF_Spec", 3, "mpp", text))
+        las.vlrs.append(laspy.VLR(*COMMENTS, text))
     # Names in old headers are often not ASCII.
     with laspy.LasWriter(
         file, las.header, compress, closefd=False, encoding_errors="ignore"
@@ -71,6 +76,17 @@ def _fresh(points: np.ndarray, coloured: bool) -> laspy.LasData:
     las.X, las.Y, las.Z = np.rint((points - header.offsets) / header.scales).astype(np.int32).T
     las.return_number[:] = las.number_of_returns[:] = 1
     return las
+
+
+def _with_colours(las: laspy.LasData) -> laspy.LasData:
+    """Copies the values as they are stored. laspy would go through floats for scaled ones."""
+    rows = las.points.array
+    las.points = las.points[:0]
+    coloured = laspy.convert(las, point_format_id=_WITH_COLOURS[las.point_format.id])
+    coloured.points = laspy.ScaleAwarePointRecord.zeros(len(rows), header=coloured.header)
+    for name in rows.dtype.names:
+        coloured.points.array[name] = rows[name]
+    return coloured
 
 
 def _set_aside(las: laspy.LasData, new: Fields) -> dict[str, np.ndarray]:

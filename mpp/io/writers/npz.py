@@ -1,4 +1,4 @@
-"""NumPy's .npz: `points`, an array for each field, and any `faces` and `comments`."""
+"""NumPy's .npz: `points`, an array for each field, and any `faces`, unit and `comments`."""
 
 from collections.abc import Sequence
 from typing import BinaryIO
@@ -7,6 +7,7 @@ from zipfile import ZipFile
 import numpy as np
 
 from mpp.io.cloud import Cloud
+from mpp.io.formats.stated_unit import UNIT_KEY
 from mpp.io.writers.columns import Fields, overlay
 
 
@@ -14,6 +15,8 @@ def write(file: BinaryIO, cloud: Cloud, fields: Fields, comments: Sequence[str])
     own = {"points": cloud.stored}
     if cloud.faces is not None:
         own["faces"] = cloud.faces
+    if cloud.unit:
+        own[UNIT_KEY] = np.array(cloud.unit)
     if comments:
         own["comments"] = np.array("\n".join(comments))
     # np.savez would take a field named "file" for its own argument.

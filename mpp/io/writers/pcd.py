@@ -1,4 +1,4 @@
-"""Binary PCD, through pypcd4."""
+"""Binary PCD, through pypcd4. A cloud that came from one keeps its grid and its viewpoint."""
 
 from collections.abc import Sequence
 from typing import BinaryIO
@@ -7,7 +7,11 @@ import numpy as np
 
 from mpp.errors import needing_extra
 from mpp.io.cloud import COLOURS, Cloud
+from mpp.io.formats.pcd import read
+from mpp.io.formats.records import Reheaded
+from mpp.io.formats.stated_unit import unit_comments
 from mpp.io.writers.columns import Fields, number_columns, one_line, overlay, with_axes
+from mpp.io.writers.source import kept_comments, same_shape, source_file
 
 with needing_extra("pcd"):
     from pypcd4 import PointCloud
@@ -16,8 +20,19 @@ with needing_extra("pcd"):
 def write(file: BinaryIO, cloud: Cloud, fields: Fields, comments: Sequence[str]) -> None:
     columns = number_columns(with_axes(cloud, _packed(overlay(cloud.fields, fields))))
     types = [values.dtype for values in columns.values()]
-    file.writelines(f"# {one_line(comment)}\n".encode() for comment in comments)
-    PointCloud.from_points(list(columns.values()), list(columns), types).save(file)
+    out = PointCloud.from_points(list(columns.values()), list(columns), types)
+    lines = [f"# {one_line(comment)}".encode() for comment in (*unit_comments(cloud), *comments)]
+    if (path := source_file(cloud, ".pcd")) and same_shape(cloud, read(path)):
+        with Reheaded(path) as source:
+            header = {keyword: words for keyword, *words in source.header("DATA")}
+        lines[:0] = kept_comments((each for each in source.own_header if each[:1] == b"#"), fields)
+        grid = [int(word) for word in header.get("WIDTH", []) + header.get("HEIGHT", [])]
+        if len(grid) == 2 and grid[0] * grid[1] == len(cloud.stored):
+            out.metadata.width, out.metadata.height = grid
+        if "VIEWPOINT" in header:
+            out.metadata.viewpoint = tuple(map(float, header["VIEWPOINT"]))  # type: ignore[assignment]
+    file.writelines(line + b"\n" for line in lines)
+    out.save(file)
 
 
 def _packed(fields: Fields) -> Fields:
