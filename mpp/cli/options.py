@@ -13,7 +13,7 @@ from mpp.io.units import UNITS
 if TYPE_CHECKING:
     from mmengine.config import Config
 
-_DATASET_FLAGS = ("fold", "label_field", "ignore_labels", "units")
+READING_FLAGS = ("label_field", "ignore_labels", "units")
 
 
 def positive_integer(text: str) -> int:
@@ -60,15 +60,20 @@ def add_precision_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--label-field", metavar="NAME", help="the field of your files that holds their labels")
+    add("--ignore-labels", nargs="+", metavar="ID", help="leave out the points with these labels")
+    add("--units", choices=UNITS, help="of your scans that do not state theirs (default: m)")
+
+
 def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     """Those of `train` and `test`."""
     add = parser.add_argument
     add("config", metavar="CONFIG", help="a file, or a name such as mpp/pretrain_shapenet")
     add_shared_arguments(parser, work_dir="work_dirs/<config>")
     add("--fold", type=int, metavar="N", help="of a few-shot config (default: 0)")
-    add("--label-field", metavar="NAME", help="the field of your files that holds their labels")
-    add("--ignore-labels", nargs="+", metavar="ID", help="leave out the points with these labels")
-    add("--units", choices=UNITS, help="of your scans that do not state theirs (default: m)")
+    add_reading_arguments(parser)
     add("--no-pin-memory", action="store_true", help="do not pin batches for the GPU")
     add(
         "--launcher",
@@ -96,7 +101,7 @@ def configure(args: argparse.Namespace, options: dict[str, Any], loaders: dict[s
     loaders = loaders | {
         "dataset.data_root": args.data_root,
         "dataset.up": args.up,
-        **{f"dataset.{name}": getattr(args, name, None) for name in _DATASET_FLAGS},
+        **{f"dataset.{name}": getattr(args, name, None) for name in ("fold", *READING_FLAGS)},
         "dataset.partial": args.partial or None,
         "pin_memory": False if getattr(args, "no_pin_memory", False) else None,
     }

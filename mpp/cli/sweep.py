@@ -5,7 +5,9 @@ import json
 from pathlib import Path
 
 from mpp.cli.options import (
+    READING_FLAGS,
     add_precision_argument,
+    add_reading_arguments,
     add_shared_arguments,
     parse_options,
     path,
@@ -56,6 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--processes", type=positive_integer, default=1, metavar="N", help="GPUs for each run")
     add_precision_argument(parser)
     add_shared_arguments(parser, work_dir="work_dirs/sweep_<first config>")
+    add_reading_arguments(parser)
     add("--json", action="store_true", help="print results.json's content, on one line")
 
 
@@ -71,6 +74,7 @@ def run(args: argparse.Namespace) -> None:
         shared_options={key: value for key, value in flags.items() if value},
         data_root=args.data_root,
         up=args.up,
+        reading={name: getattr(args, name) for name in READING_FLAGS},
         partial=args.partial,
         init=args.init,
         finetune=args.finetune,

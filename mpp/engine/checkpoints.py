@@ -45,7 +45,8 @@ def write_weights(checkpoint: dict, path: Path) -> None:
     """A checkpoint's model as safetensors, in float16, with what it takes to use it."""
     if path.suffix.lower() != _WEIGHTS:
         raise UserError(f"Weights are written as safetensors, so {path} should end in {_WEIGHTS}.")
-    meta = {key: checkpoint["meta"].get(key) for key in ("dataset_meta", "epoch", "seed")}
+    kept = "dataset_meta", "fingerprints", "epoch", "seed"
+    meta = {key: checkpoint["meta"].get(key) for key in kept}
     cfg = checkpoint["meta"]["cfg"]  # the rest of it holds the trainer's paths
     meta["cfg"] = {"model": cfg["model"], "inherited_backbone": bool(cfg.get("inherited_backbone"))}
     tensors = {name: _halved(tensor) for name, tensor in checkpoint["state_dict"].items()}

@@ -83,6 +83,8 @@ class Runner(BaseRunner):
         runner._fingerprints = suited.fingerprints
         for note in filter(None, [account, *suited.notes]):
             runner.logger.info(note)
+        for warning in suited.warnings:
+            runner.logger.warning(warning)
         return runner
 
     @property

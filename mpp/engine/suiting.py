@@ -1,6 +1,7 @@
 """A config with a `budget` leaves its classes, its tiler and its schedule to the user's folder."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,6 +31,7 @@ _SCENES_MEASURED = 8
 class Suited(NamedTuple):
     notes: list[str]  # for the log
     fingerprints: list[str]  # of the files trained on
+    warnings: Sequence[str] = ()
 
 
 def suit_to_folder(cfg: Config) -> Suited:
@@ -50,7 +52,18 @@ def suit_to_folder(cfg: Config) -> Suited:
     notes = [_set_classes(cfg, dataset.metainfo), _set_tiler(cfg, dataset)]
     notes += [_set_schedule(cfg, stored.cfg), _set_validation(cfg, dataset)]
     fingerprints = sorted({*dataset.tree.fingerprints(), *(stored.fingerprints or ())})
-    return Suited(list(filter(None, notes)), fingerprints)
+    warnings = _find_leaks(dataset.tree, cfg.get("init_from"), cfg.get("load_from"), source)
+    return Suited(list(filter(None, notes)), fingerprints, warnings)
+
+
+def _find_leaks(tree: FileTree, *starts: str | Path | None) -> list[str]:
+    return [
+        f"{start} was trained on {count:,} of the files that are scored here, so the scores may be "
+        "too high. Give both runs the same train and test folders."
+        for start in dict.fromkeys(filter(None, starts))
+        if (known := Dict(read_checkpoint(start)).meta.fingerprints)
+        and (count := tree.count_scored(known))
+    ]
 
 
 def _set_reading(cfg: Config, stored: Dict) -> None:
@@ -98,9 +111,13 @@ def _set_schedule(cfg: Config, resumed: Dict) -> str:
     tiler = TRANSFORMS.build(cfg.model.tiler) if cfg.model.get("tiler") else None
     loader = call_checked(LoaderConfig, cfg.train_dataloader)
     steps = len(loader.build_for_training(accumulation, 0, tiler)) // accumulation
-    epochs = cfg.train_cfg.max_epochs
-    if epochs is None:
-        epochs = call_checked(_count_epochs, {**cfg.budget, "steps_per_epoch": steps})
+    for key, value in resumed.budget.items():
+        if not is_stated(cfg, f"budget.{key}"):
+            cfg.budget[key] = value
+    budgeted = call_checked(_count_epochs, {**cfg.budget, "steps_per_epoch": steps})
+    if is_stated(cfg, "budget") and not is_stated(cfg, "train_cfg.max_epochs"):
+        cfg.train_cfg.max_epochs = budgeted  # rather than a resumed run's, or a saved config's
+    epochs = budgeted if cfg.train_cfg.max_epochs is None else cfg.train_cfg.max_epochs
     interval = math.ceil(check_positive("train_cfg.max_epochs", epochs) / _STOPS)
     chosen = epochs, interval, round(_WARMUP_SHARE * epochs, 6), interval
     for key, value in zip(_SCHEDULE, chosen, strict=True):

@@ -85,12 +85,15 @@ def test_resuming_is_exact_and_a_stated_length_wins(run, finetune, objects, tmp_
         finetune, tmp_path, "--data-root", objects, "--resume", options=["train_cfg.max_epochs=22"]
     )
     assert latest(tmp_path)["meta"]["iter"] == 22
+    train(finetune, tmp_path, "--data-root", objects, "--resume", options=["budget.steps=24"])
+    assert latest(tmp_path)["meta"]["iter"] == 24
 
 
 def test_a_test_scores_the_held_out_files_or_all_of_a_new_folder(
     run, finetune, objects, tmp_path, capfd
 ):
-    weights, held_out = run / "epoch_20.pth", 18 - latest(run)["meta"]["total_batch"]
+    weights, held_out = tmp_path / "a.safetensors", 18 - latest(run)["meta"]["total_batch"]
+    main(["zoo", "pack", str(run), str(weights)])
     score(finetune, weights, tmp_path, "--data-root", shutil.copytree(objects, tmp_path / "copy"))
     assert f"Testing on {held_out} samples" in capfd.readouterr().err
     new = write_objects(tmp_path / "new", ["slab"], 5, seed=1)
@@ -98,13 +101,35 @@ def test_a_test_scores_the_held_out_files_or_all_of_a_new_folder(
     assert "Testing on 5 samples" in capfd.readouterr().err
 
 
-def test_pretraining_leaves_out_the_same_files_and_can_be_probed(run, objects, tmp_path):
+def test_pretraining_leaves_out_the_same_files_and_can_be_probed(run, objects, tmp_path, capfd):
     config = derive_config(tmp_path, "mpp/pretrain_folder", MICRO_MODEL, QUIET)
-    train(config, tmp_path, "--data-root", objects, options=["train_cfg.max_epochs=1"])
+    train(config, tmp_path, "--data-root", objects, "--up", "y", options=["train_cfg.max_epochs=1"])
     assert latest(tmp_path)["meta"]["fingerprints"] == latest(run)["meta"]["fingerprints"]
     flags = ["--data-root", objects, "--work-dir", tmp_path]
     main(list(map(str, ["probe", run / "epoch_20.pth", *flags])))
     assert json.loads((tmp_path / "metrics.json").read_text())["knn/top1"] == 100
+    capfd.readouterr()
+    main(list(map(str, ["probe", tmp_path / "epoch_1.pth", *flags])))
+    assert capfd.readouterr().err.count("up axis y") == 2
+
+
+def test_a_start_that_saw_the_test_files_is_warned_of(run, finetune, objects, tmp_path, capfd):
+    shutil.copytree(objects, tmp_path / "data/test")
+    write_objects(tmp_path / "data/train", PROPORTIONS, 1, seed=2)
+    flags = "--data-root", tmp_path / "data", "--init", run, "--stop-after", 1
+    train(finetune, tmp_path / "run", *flags)
+    seen = latest(run)["meta"]["total_batch"]
+    assert f"trained on {seen} of the files that are scored" in capfd.readouterr().err
+
+
+def test_a_sweep_passes_on_how_to_read_the_labels(monkeypatch):
+    def stop(sweep, work_dir):
+        raise SystemExit(sweep.test_rows()[0].runs[0].cfg.test_dataloader.dataset)
+
+    monkeypatch.setattr("mpp.apis.sweep.run_sweep", stop)
+    with pytest.raises(SystemExit) as stopped:
+        main(["sweep", "mpp/semseg_folder", "--units", "ft", "--ignore-labels", "0"])
+    assert (stopped.value.code.units, stopped.value.code.ignore_labels) == ("ft", ["0"])
 
 
 def test_the_data_root_is_needed_and_is_no_place_for_the_run(finetune, objects, tmp_path):
@@ -135,6 +160,7 @@ def test_a_sparse_scan_trains_and_its_test_needs_no_flag_again(tmp_path):
     train(config, tmp_path, "--data-root", root, "--units", "mm", "--label-field", "kind")
     meta = latest(tmp_path)["meta"]
     assert meta["dataset_meta"]["label_ids"] == [2, 6] and meta["cfg"]["model"]["tiler"]["size"] > 4
+    assert meta["dataset_meta"]["units"] == "mm"
     weights = (tmp_path / "last_checkpoint").read_text()
     scored = score(config, weights, tmp_path / "test", "--data-root", root)
     assert scored["scenes/miou"] == scalars(tmp_path)[-1]["scenes/miou"] > 80

@@ -11,6 +11,7 @@ from mpp.datasets.fitting import fit_object
 from mpp.datasets.folders.tree import FileTree
 from mpp.errors import UserError
 from mpp.io.reading import read_points
+from mpp.io.results import record_result
 from tests.support import TWO_TRIANGLES
 
 RANDOM = np.random.RandomState(0)
@@ -62,7 +63,14 @@ def test_mixed_files_are_served_as_prediction_prepares_them(tmp_path):
 
 @pytest.mark.parametrize(
     ("train", "test"),
-    [("{}/train", "{}/TEST"), ("Training/{}", "test/{}"), ("train/{}", "Validation/{}")],
+    [
+        ("{}/train", "{}/TEST"),
+        ("Training/{}", "test/{}"),
+        ("train/{}", "Validation/{}"),
+        ("train/{}", "eval/{}"),
+        ("train_data/{}", "testset/{}"),
+        ("train_scans/{}", "test_scans/{}"),
+    ],
 )
 def test_the_users_split_is_kept_even_with_a_class_named_train(tmp_path, train, test):
     training = [f"{train.format(kind)}/{i}.npy" for kind in ("car", "train") for i in range(2)]
@@ -91,6 +99,56 @@ def test_a_made_split_is_stratified_shared_with_pretraining_and_stays_as_files_c
     assert {name for name in held_out(tmp_path, by_class=True) if "new" not in name} <= before
 
 
+def test_a_made_split_is_the_same_from_any_root_and_keeps_copies_together(tmp_path):
+    for kind in range(12):  # so small that some have no file but a forced one to hold out
+        for index in range(3):
+            file = put(tmp_path, f"labelled/{kind}/{index}.npy")
+            put(tmp_path, f"labelled/{kind}/{index} (copy).npy", file.read_bytes())
+            put(tmp_path, f"labelled/{kind}/{index}.xyz", np.load(file))
+    fill(tmp_path, *(f"more/{index}.npy" for index in range(9)))
+    scored = held_out(tmp_path / "labelled", by_class=True)
+    assert {f"labelled/{name}" for name in scored} == {n for n in held_out(tmp_path) if n[0] == "l"}
+    objects = {name[: name.index("/") + 2] for name in scored}
+    assert 12 <= len(objects) <= 24 and len(scored) == 3 * len(objects)
+
+
+def test_a_test_knows_training_files_that_were_saved_anew_and_no_strangers(tmp_path):
+    def scored(root, fingerprints):
+        tree = FileTree(str(root), {"fingerprints": fingerprints})
+        return {tree.names[row][:-4] for row in tree.select("test")[1]}
+
+    known = FileTree(fill(tmp_path / "a", *(f"{i}.npy" for i in range(12)))).fingerprints()
+    fill(tmp_path / "b", *(f"{i}.xyz" for i in range(12)))
+    assert scored(tmp_path / "b", known) == {name[:-4] for name in held_out(tmp_path / "a")}
+    assert len(scored(fill(tmp_path / "c", "0.npy", "1.npy"), known)) == 2
+    assert len(scored(tmp_path / "a", [])) == 12  # as for a zoo model
+
+
+def test_the_users_lists_are_the_split(tmp_path):
+    root = fill(tmp_path, *(f"{kind}/{kind}{i}.npy" for kind in "ab" for i in range(3)))
+    put(tmp_path, "test.txt", "a1\nb\\b1\n")
+    assert held_out(root) == {"a/a1.npy", "b/b1.npy"} and len(ObjectFolder(root, num_points=8)) == 4
+    put(tmp_path, "train.txt", "a0.npy\n/old/place/b/b0.npy\n")
+    training = ObjectFolder(root, num_points=8)
+    assert names(training) == ["a/a0.npy", "b/b0.npy"] and "2 unlisted" in training.origin
+    for entry, message in {"a/b2.npy": "no cloud", "a1.npy": "in both"}.items():
+        put(tmp_path, "val.txt", entry)
+        with pytest.raises(UserError, match=message):
+            FileTree(root)
+
+
+def test_results_and_notes_are_neither_clouds_nor_labels_and_classes_stay_classes(tmp_path):
+    kinds = ["test_tube", "train", "train_station"]
+    root = fill(tmp_path, *(f"{kind}/points/0.xyz" for kind in kinds), "out/0.npy", "train/1.glb")
+    put(tmp_path, "train/points/0.npy", np.zeros(20, int))
+    put(tmp_path, "train/notes.txt", "Scanned on 2026-01-04, in 3 passes.")
+    for folder in "out", "train/points":
+        record_result(tmp_path / folder / "0.npy")
+    shapes = ObjectFolder(root, num_points=8)
+    assert (shapes.metainfo["classes"], len(shapes), shapes.tree.sidecars) == (kinds, 3, [])
+    assert shapes.origin.endswith("skipped: 1 .glb, 1 .txt)")
+
+
 def test_scans_in_a_folder_each_are_split_too(tmp_path):
     fill(tmp_path, *(f"room{i}/scan.npy" for i in range(4)))
     assert 1 <= len(held_out(tmp_path)) <= 3
@@ -112,7 +170,7 @@ def test_a_pack_follows_files_that_only_their_folders_tell_apart(tmp_path, cache
 def test_every_bad_file_of_every_split_is_named(tmp_path):
     root = fill(tmp_path, "a/train/0.npy", "b/train/0.npy")
     for name in "a/train/cut.ply", "b/test/junk.txt":
-        put(tmp_path, name, "junk")
+        put(tmp_path, name, "1 2 3\n4 5")
     with pytest.raises(UserError, match=r"(?s)2 of the 4 files.*cut\.ply.*junk\.txt"):
         ObjectFolder(root, num_points=8)
 
@@ -123,6 +181,10 @@ def test_every_bad_file_of_every_split_is_named(tmp_path):
         (["a/0.npy", "a/1.npy"], "only the class 'a'"),
         (["a/0.npy", "b/0.npy", "loose.npy"], r"loose\.npy lies in no class"),
         (["train/a/0.npy", "train/b/0.npy", "test/c/0.npy"], "class 'c', but training has only"),
+        ([f"{s}/{c}/{i}.npy" for s in ("train", "extra") for c in "ab" for i in "01"], "unclear"),
+        (["train/a/0.npy", "train/b/0.npy", "test/a/0.npy", "extra/a/0.npy"], "unclear"),
+        (["a/0.npy", "b/0.npy", "box/deep/0.glb"], r"box would be a class.*0\.glb"),
+        (["train/a/0.npy", "train/b/0.npy", "train/box/0.e57"], "box would be a class"),
     ],
 )
 def test_folders_that_are_no_classes_are_refused(tmp_path, files, message):
@@ -143,7 +205,7 @@ def table(**fields):
     "files",
     [
         {"a.npy": np.c_[POINTS, IDS]},
-        {"a.npy": np.c_[POINTS, POINTS, IDS]},
+        {"a.npy": np.c_[POINTS, POINTS / 2, IDS]},
         {"a.csv": table(scalar_Label=IDS, intensity=IDS * 0)},
         {"a.csv": table(classification=IDS * 0, label=IDS)},
         {"a.npy": POINTS, "a.txt": IDS},
@@ -176,8 +238,32 @@ def test_labels_may_be_names_or_kittis_and_some_may_be_ignored(tmp_path):
     assert PartFolder(str(tmp_path)).metainfo["label_ids"] == [10, 40]
 
 
+def test_a_blank_label_is_no_class(tmp_path):
+    put(tmp_path, "a.csv", "x,y,z,label\n0,0,0,top\n1,0,0,\n0,1,0,side\n")
+    assert PartFolder(str(tmp_path), max_points=3)[0]["point_labels"].tolist() == [1, -1, 0]
+
+
+@pytest.mark.parametrize("ignored", ["2,7", ["unlabelled", 7]])
+def test_ignored_labels_may_be_named_and_counted_and_must_exist(tmp_path, ignored):
+    root = str(put(tmp_path, "a.npy", np.c_[POINTS, [9, 2, 7, 2, 6]]).parent)
+    put(tmp_path, "classes.txt", "unlabelled\nground\nnoise\nwater\n")
+    metainfo = PartFolder(root, ignore_labels=ignored).metainfo
+    assert metainfo["point_classes"] == ["ground", "water"]
+    with pytest.raises(UserError, match="nosie matches no label"):
+        PartFolder(root, ignore_labels=["nosie"])
+    root = str(put(tmp_path, "new/a.npy", np.c_[POINTS, [9, 2, 9, 2, 6]]).parent)
+    scored = PartFolder(root, max_points=4, ignore_labels=ignored, trained=metainfo)
+    assert scored[0]["point_labels"].tolist() == [1, -1, 1, 0]
+
+
 @pytest.mark.parametrize(
-    "listing", ["ground\ntall tree\nwater\n", "9: water\n1 unused\n2,ground\n6 tall tree\n"]
+    "listing",
+    [
+        "# in order\nground\ntall tree\nwater\n",
+        "9: water\n1 unused\n2,ground\n6 tall tree\n",
+        "Class ID,Name\n9,water  # lakes\n2,ground\n6,tall tree\n",
+        "name\tid\nwater\t9\nground: 2\ntall tree 6\n",
+    ],
 )
 def test_classes_txt_names_the_ids(tmp_path, listing):
     put(tmp_path, "a.npy", np.c_[POINTS, IDS])
@@ -197,6 +283,11 @@ def test_classes_txt_names_the_ids(tmp_path, listing):
         ({"a.npy": POINTS, "a.seg": IDS, "a.txt": IDS}, "Keep one"),
         ({"a.csv": table(label=IDS), "classes.txt": "2 a\n6 b"}, r"a\.csv has the label 9"),
         ({"a.csv": table(label=IDS), "classes.txt": "a\nb\nc\nd"}, "Start each line"),
+        ({"a.csv": table(label=IDS), "classes.txt": "2 a\nb\n9 c"}, "every line, or on none"),
+        ({"a.npy": np.c_[POINTS, POINTS, IDS, IDS + 1]}, "column_7, column_8.*--label-field"),
+        ({"a.npy": POINTS, "a.labels": np.c_[IDS, IDS]}, "several numbers.*--label-field"),
+        ({"a.csv": table(label=IDS), "b.csv": table(classification=IDS * 0)}, r"b\.csv: It has no"),
+        ({"a.csv": table(label=IDS), "b.csv": table(classification=IDS)}, r"b\.csv has only"),
     ],
 )
 def test_doubtful_labels_are_refused(tmp_path, files, message):

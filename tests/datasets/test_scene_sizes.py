@@ -82,7 +82,7 @@ def test_real_scenes_are_taken():
     [(shell((0, 4), (0, 4), 3).repeat(8, 0), 1), (AERIAL, 24), (ROOM / 4, 0.5)],
 )
 def test_suited_columns_take_their_scenes(points, size):
-    tiler = TRANSFORMS.build(suit_columns([points], 1024))
+    tiler = TRANSFORMS.build(suit_columns([ROOM / 100, points, ROOM / 100], 1024))
     assert tiler.size == size
     tiler.check(points)
     rows, block = tiler.draw(tiler.arrange(points), RNG(0))

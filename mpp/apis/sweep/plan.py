@@ -52,6 +52,7 @@ class Sweep:
     scratch: bool = True
     tta: bool = False
     processes: int = 1
+    reading: Mapping[str, Any] = field(default_factory=dict)  # options of the scored data sets
 
     def __post_init__(self) -> None:
         self.seeds = list(dict.fromkeys(self.seeds))  # a repeat would shrink the deviation
@@ -126,8 +127,9 @@ class Sweep:
         for key, value in {"dataset.data_root": data_root, "dataset.up": up}.items():
             if value:
                 set_in_loaders(cfg, key, value)
-        if self.partial and not _pretrains(cfg):
-            set_in_loaders(cfg, "dataset.partial", True)
+        for key, value in {"partial": self.partial, **self.reading}.items():
+            if value and not _pretrains(cfg):
+                set_in_loaders(cfg, f"dataset.{key}", value)
         for changes in options:
             apply_options(cfg, changes)
         require_loaders(cfg, "train", "test")

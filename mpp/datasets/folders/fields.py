@@ -1,6 +1,8 @@
 """Which of a file's fields holds its labels."""
 
 import re
+from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 
@@ -22,11 +24,16 @@ def field_labels(cloud: Cloud, name: str | None) -> tuple[str, np.ndarray]:
     fields = {key: values for key, values in cloud.fields.items() if values.ndim == 1}
     if name is not None:
         found = [name] if name in fields else [k for k in fields if k.lower() == name.lower()]
-    elif len(found := list(filter(_NAMED.fullmatch, fields))) > 1:
+    else:
         # Every LAS file has a classification, which is 0 throughout where it is not used.
-        found = [key for key in found if key != "classification" or fields[key].any()]
-    elif not found:
-        found = _last_column(fields)
+        named = filter(_NAMED.fullmatch, fields)
+        found = [key for key in named if key != "classification" or fields[key].any()]
+        if not found and "classification" in fields:
+            raise UserError(
+                "It has no labels, as its classification is 0 throughout. If 0 is meant, pass "
+                "--label-field classification."
+            )
+        found = found or _last_columns(fields)
     if len(found) > 1:
         raise UserError(f"Any of {', '.join(found)} could be its labels. Pass --label-field NAME.")
     if not found:
@@ -35,11 +42,31 @@ def field_labels(cloud: Cloud, name: str | None) -> tuple[str, np.ndarray]:
     return found[0], fields[found[0]]
 
 
-def _last_column(fields: dict[str, np.ndarray]) -> list[str]:
-    """Columns that come in threes are colours and normals."""
+def check_one_kind(sources: Mapping[Path, str]) -> None:
+    """Where some files were labelled on purpose, what is found in the others is something else."""
+    best = min(sources.values(), key=_doubt)
+    if lacking := [file for file, source in sources.items() if _doubt(source) > _doubt(best)]:
+        raise UserError(
+            f"The labels come from {best}, which {len(lacking):,} of the {len(sources):,} files "
+            "lack. Label them alike, move them out of the folder, or pass --label-field:\n"
+            + "\n".join(f"{file} has only {sources[file]}" for file in lacking)
+        )
+
+
+def _doubt(source: str) -> int:
+    return 2 if _UNNAMED.search(source) else int(source.lower().endswith("classification"))
+
+
+def _last_columns(fields: dict[str, np.ndarray]) -> list[str]:
+    """Columns that come in threes are colours and normals. Instances often follow the classes."""
     unnamed = list(filter(_UNNAMED.fullmatch, fields))
-    if len(unnamed) % 3 == 0:
+    if len(unnamed) % 3 == 0 or not _count_ids(fields[unnamed[-1]]):
         return []
-    values = np.unique(fields[unnamed[-1]])
+    return [key for key in unnamed[-2:-1] if _count_ids(fields[key]) > 1] + unnamed[-1:]
+
+
+def _count_ids(column: np.ndarray) -> int:
+    """0 where its values are no labels."""
+    values = np.unique(column)
     whole = values.dtype.kind != "f" or not (values[np.isfinite(values)] % 1).any()
-    return unnamed[-1:] if whole and len(values) <= _MOST_GUESSED else []
+    return len(values) if whole and len(values) <= _MOST_GUESSED else 0

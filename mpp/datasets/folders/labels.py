@@ -8,16 +8,17 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from mpp.datasets.cache import Fields, load_packed
-from mpp.datasets.folders.fields import field_labels
+from mpp.datasets.folders.fields import check_one_kind, field_labels
+from mpp.datasets.folders.listing import read_names
 from mpp.datasets.folders.sidecars import pair_up, read_sidecar
 from mpp.datasets.folders.tree import FileTree
 from mpp.datasets.surfaces import spread_points
 from mpp.errors import UserError
 from mpp.io.cloud import Cloud
-from mpp.io.lists import read_entries
 from mpp.io.reading import read_points
 
 MAX_CLASSES = 1000
+_UNLABELLED = {"-1", "nan", ""}
 
 
 class PointLabels:
@@ -25,7 +26,7 @@ class PointLabels:
 
     Args:
         field: The field that holds the labels. None: a file beside the cloud, or else a guess.
-        ignore: Ids of points that are neither trained on nor scored, besides -1 and NaN.
+        ignore: Ids or names of points to neither train on nor score, besides -1, NaN and blanks.
         names: Of the ids from 0, in place of those that the files hold.
         check: Raises for a cloud that cannot be used. It takes the cloud and the `options`.
     """
@@ -39,23 +40,27 @@ class PointLabels:
         check: Callable[..., object] = lambda cloud: None,
         **options: object,
     ) -> None:
-        ignore = [ignore] if isinstance(ignore, int | str) else ignore
-        self.field, self.ignore = field, sorted({"-1", "nan", *map(str, ignore)})
-        self.sidecars = {} if field else pair_up(tree.root, tree.files, tree.sidecars)
+        self.field = field
+        self.sidecars = {} if field else pair_up(tree.root, tree.clouds, tree.sidecars)
         found, sources = self._survey(tree, check, options)
         self.origin = f"labels from {', '.join(sources)}"
-        if names is not None:
-            named = {str(label): name for label, name in enumerate(names)}
-        elif names := tree.trained.get("point_classes"):
-            ids = tree.trained.get("label_ids") or names
-            named = dict(zip(map(str, ids), names, strict=True))
-        else:
-            named = _name_classes(found, tree.root)
+        asked = _split_commas([ignore] if isinstance(ignore, int | str) else ignore, found)
+        fixed = _fixed_names(names, tree.trained)
+        named = fixed or _listed_names(tree.root / "classes.txt", found, asked)
+        # A test's folder need not hold all that the training left out.
+        before = tree.trained.get("ignored_labels", {})
+        ignored = {word: before.get(word) or _find_id(word, found, named) for word in asked}
+        self.ignore = sorted({*_UNLABELLED, *ignored.values()})
+        found = {key: file for key, file in found.items() if key not in self.ignore}
+        _check_not_negative(found)
+        named = fixed or _name_classes(found, named, tree.root)
         _check_known(found, list(named), "training")
         self.labels = {key: label for label, key in enumerate(named)}
         self.metainfo: dict = {"point_classes": list(named.values())}
         if not _are_names(named):
             self.metainfo["label_ids"] = list(map(int, named))
+        if ignored:
+            self.metainfo["ignored_labels"] = ignored
 
     def identity(self) -> list:
         return [self.field, self.ignore, list(self.labels)]
@@ -91,7 +96,7 @@ class PointLabels:
     def _survey(
         self, tree: FileTree, check: Callable[..., object], options: dict
     ) -> tuple[dict[str, Path], list[str]]:
-        """Each id that is not ignored, with a file that has it, and where the labels come from."""
+        """Each id, with a file that has it, and where the labels come from."""
 
         def survey(file: Path) -> list[tuple[str, str]]:
             check(cloud := read_points(file), **options)
@@ -106,12 +111,8 @@ class PointLabels:
         settings = {"root": str(tree.root), "field": self.field, **options}
         files = tree.files + tree.sidecars
         records = load_packed("PointLabels", settings, files, None, read, tree.names).tolist()
-        found = {key: tree.files[row] for key, _, row in records if key not in self.ignore}
-        for key, file in found.items():
-            if re.fullmatch(r"-\d+", key):
-                raise UserError(
-                    f"{file} has the label {key}. To leave it out, pass --ignore-labels {key}."
-                )
+        check_one_kind({tree.files[row]: source for _, source, row in records})
+        found = {key: tree.files[row] for key, _, row in records if key not in _UNLABELLED}
         return found, sorted({source for _, source, _ in records})
 
 
@@ -129,30 +130,52 @@ def _are_names(ids: dict) -> bool:
     return not all(map(str.isdecimal, ids))
 
 
-def _name_classes(found: dict[str, Path], root: Path) -> dict[str, str]:
-    """The ids in label order, each with its name."""
+def _split_commas(words: Sequence[int | str], found: dict[str, Path]) -> list[str]:
+    """`0,3` is two labels, unless the files have one of that name."""
+    pieces = ([word] if word in found else word.split(",") for word in map(str, words))
+    return sorted({piece.strip() for each in pieces for piece in each} - _UNLABELLED)
+
+
+def _fixed_names(names: Sequence[str] | None, trained: dict) -> dict[str, str]:
+    """The ids and names that the config or the weights bring, if any."""
+    if names is not None:
+        return {str(label): name for label, name in enumerate(names)}
+    names = trained.get("point_classes", ())
+    return dict(zip(map(str, trained.get("label_ids") or names), names, strict=True))
+
+
+def _listed_names(listing: Path, found: dict[str, Path], ignored: list[str]) -> dict[str, str]:
+    kept = [key for key in found if key not in ignored]
+    numbered = kept and all(map(str.isdecimal, kept))
+    return read_names(listing, found, ignored) if numbered and listing.is_file() else {}
+
+
+def _find_id(word: str, found: dict[str, Path], named: dict[str, str]) -> str:
+    ids = {name: key for key, name in named.items()} | {key: key for key in (*named, *found)}
+    if word not in ids:
+        raise UserError(f"--ignore-labels {word} matches no label. Choose from: {', '.join(ids)}.")
+    return ids[word]
+
+
+def _check_not_negative(found: dict[str, Path]) -> None:
+    for key, file in found.items():
+        if re.fullmatch(r"-\d+", key):
+            raise UserError(
+                f"{file} has the label {key}. To leave it out, pass --ignore-labels {key}."
+            )
+
+
+def _name_classes(found: dict[str, Path], names: dict[str, str], root: Path) -> dict[str, str]:
+    """The ids in label order, each with its name: that of the `names` in classes.txt, if any."""
     if not 2 <= len(found) <= MAX_CLASSES:
         raise UserError(
             f"The points in {root} have {len(found):,} different labels, and training takes from "
             f"2 to {MAX_CLASSES:,}. Check --label-field and --ignore-labels."
         )
     ids = sorted(found) if _are_names(found) else sorted(found, key=int)
-    if _are_names(found) or not (listing := root / "classes.txt").is_file():
+    if not names:
         return {key: key for key in ids}
-    lines = read_entries(listing)
-    pairs = [re.fullmatch(r"(-?\d+)[\s,;:=]+(.+)", line) for line in lines]
-    if all(pairs):
-        names = {str(int(pair[1])): pair[2] for pair in pairs if pair}
-    elif len(lines) == len(ids):
-        names = dict(zip(ids, lines, strict=True))
-    elif ids[0] == "0":
-        names = {str(label): name for label, name in enumerate(lines)}
-    else:
-        raise UserError(
-            f"{listing} has {len(lines)} names for the labels {', '.join(ids)}. Start each line "
-            f"with its label, as in '{ids[0]} {lines[0]}'."
-        )
-    _check_known(found, list(names), listing)
+    _check_known(found, list(names), listing := root / "classes.txt")
     if len({names[key] for key in ids}) < len(ids):
         raise UserError(f"{listing} gives two labels one name. Give each its own.")
     return {key: names[key] for key in ids}

@@ -1,5 +1,6 @@
 """A folder of clouds and meshes, each one object."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -43,6 +44,7 @@ class ObjectFolder(PackedShapes):
         metainfo: dict = {"up": tree.up(up)}
         self.labels = None
         if labelled:
+            _check_none_lost(tree)
             metainfo["classes"] = tree.trained.get("classes") or _find_classes(tree)
             self.labels = _label_files(tree, metainfo["classes"])
         split, rows = tree.select(split, self.labels)
@@ -69,7 +71,40 @@ def pack_tree(
     return load_packed(name, settings, sources, len(tree.files), chunks, [tree.names, state])
 
 
+def _check_none_lost(tree: FileTree) -> None:
+    """A folder beside the classes' must not vanish for want of a file that can be read."""
+    paths = zip(map(tree.folders, tree.files), tree.groups, strict=True)
+    homes = {tree.root.joinpath(*path[: path.index(group)]) for path, group in paths if group}
+    filled = {folder for file in tree.clouds for folder in file.parents}
+    for file in tree.skipped:
+        for folder in file.parents:
+            if folder.parent in homes and folder not in filled:
+                raise UserError(
+                    f"{folder} would be a class, but its files, such as {file.name}, are no clouds "
+                    "that mpp reads. Convert them, for example to .ply, or move the folder away."
+                )
+
+
+def _check_one_level(tree: FileTree) -> None:
+    """In `old/{ball,egg}` and `new/{ball,egg}`, the classes may be at either level."""
+    sizes: dict[str, Counter] = defaultdict(Counter)
+    for group, name in zip(tree.groups, tree.subgroups, strict=True):
+        if name:
+            sizes[name][group] += 1
+    classes = set(tree.groups)
+    for name, groups in sizes.items():
+        # Neither one `points` in each class, nor a folder for each file, leaves a doubt.
+        shared = len(sizes) > 1 and groups.total() > len(groups) > 1
+        if shared or (name in classes and name not in groups):
+            raise UserError(
+                f"{tree.root} has the folder {name!r} in {next(iter(groups))!r} and elsewhere, so "
+                "it is unclear which are the classes. Name the splits train and test, or put each "
+                "class's files directly in its folder."
+            )
+
+
 def _find_classes(tree: FileTree) -> list[str]:
+    _check_one_level(tree)
     training = (g for g, split in zip(tree.groups, tree.splits, strict=True) if split == "train")
     classes = sorted({name.lower(): name for name in training if name}.values(), key=str.lower)
     if len(classes) < 2:

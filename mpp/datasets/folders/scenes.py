@@ -59,7 +59,7 @@ class SceneFolder(SceneDataset):
             up=tree.up(up),
             origin=f"{origin}, {self.labels.origin}",
         )
-        self.metainfo |= self.labels.metainfo
+        self.metainfo |= self.labels.metainfo | ({"units": units} if units else {})
 
     def read(self, index: int) -> Scene:
         cloud = read_points(self.files[index])

@@ -60,6 +60,11 @@ def read_sidecar(path: Path) -> np.ndarray:
     try:
         return np.array(entries, np.float64)
     except ValueError:
+        if any(len(_NUMBER.findall(entry.encode())) > 1 for entry in set(entries)):
+            raise UserError(
+                f"{path} has several numbers on a line, and any could be the label. Keep one, or "
+                "add them to the cloud as columns and choose with --label-field."
+            ) from None
         return np.array(entries)
 
 

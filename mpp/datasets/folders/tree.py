@@ -1,37 +1,44 @@
 """Which files a folder holds, and which of them are for testing."""
 
-import hashlib
-from collections import defaultdict
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
+from mpp.datasets.folders.fingerprints import (
+    TEST_SHARE,
+    fingerprint,
+    hold_out,
+    name_print,
+    recognise,
+)
 from mpp.datasets.folders.sidecars import find_sidecars
+from mpp.datasets.folders.stated import find_lists, read_folders, read_lists
 from mpp.datasets.release import up_axis
 from mpp.datasets.splits import release_split, split_rows
 from mpp.errors import UserError
 from mpp.io.finding import find_files
+from mpp.io.results import is_result
 from mpp.io.sources import walk_folder
 
 T = TypeVar("T")
 
-TEST_SHARE = 0.2
 RUNS = "work_dirs"  # holds the clouds that earlier runs wrote
 _LONE = "lone"  # among the fingerprints, where a part of the only file may have been held out
-_SPLITS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("val", "valid", "validation"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
-}
+_SETTINGS = ("classes.txt", "up_axis.txt")
+_TABLES = (".txt", ".csv", ".tsv")  # which may as well be notes
+_ROW = re.compile(rb"""([\d.]|nan)(["']?[ \t,;|]+["']?([-+.\d][-+.\de]*|nan)){2}""", re.IGNORECASE)
 
 
 class FileTree:
     """The clouds under a folder, each with its split and its group: its first other folder.
 
     Args:
-        trained: To test a checkpoint, its `dataset_meta`, and the `fingerprints` of its files.
+        trained: A checkpoint's `dataset_meta`, and to test it, the `fingerprints` of its files.
         by_class: Whether the groups are classes, so that each needs a training file.
     """
 
@@ -43,22 +50,35 @@ class FileTree:
         self.root, self.trained = Path(data_root).expanduser().resolve(), trained or {}
         if not self.root.is_dir():
             raise UserError(f"There is no folder {self.root}. Check --data-root.")
-        everything = [file for file in walk_folder(self.root) if RUNS not in self._folders(file)]
+        everything = [
+            file
+            for file in walk_folder(self.root)
+            if RUNS not in self.folders(file) and not is_result(file)
+        ]
         self.sidecars = find_sidecars(self.root, everything)
-        clouds = {*find_files([self.root])} - {*self.sidecars}
-        self.files = [file for file in everything if file in clouds]
-        if not self.files:
+        readable = {*find_files([self.root])} - {*self.sidecars}
+        self.clouds = [file for file in everything if file in readable and not _is_prose(file)]
+        if not self.clouds:
             raise UserError(f"Found no point clouds in {self.root}. Check --data-root.")
-        self.names = [file.relative_to(self.root).as_posix() for file in self.files]
-        stated, self.groups = _read_folders(list(map(self._folders, self.files)))
+        others = sorted({*everything} - {*self.clouds, *self.sidecars})
+        lists = find_lists([file for file in others if file.parent == self.root])
+        self.skipped = [f for f in others if f not in lists and f.name not in _SETTINGS]
         self.is_lone = False  # whether its one file is both for training and for testing
-        if any(stated):
+        if any(stated := self._choose_files(lists)):
             self.splits = np.array([split or "train" for split in stated])
             if "test" not in stated:
                 self.splits = np.where(self.splits == "val", "test", self.splits)
-            self.origin = f"{self.root}, split by its folders"
+            self.origin = f"{self.root}, split by its {'lists' if lists else 'folders'}"
+        elif "fingerprints" in self.trained:
+            self._leave_out_known({*self.trained["fingerprints"]})
         else:
-            self._make_split(by_class)
+            self.splits = np.where(hold_out(self.names, self._prints, by_class), "test", "train")
+            self.origin = f"{self.root}, with about {TEST_SHARE:.0%} of the files held out"
+            self.is_lone = len(self.files) == 1
+        skipped = Counter(file.suffix.lower() or "other" for file in self.skipped)
+        skipped["unlisted"] = len(self.clouds) - len(self.files)
+        if counts := [f"{count:,} {kind}" for kind, count in skipped.items() if count]:
+            self.origin += f" (files skipped: {', '.join(counts)})"
 
     def has(self, split: str) -> bool:
         return split in self.splits
@@ -74,14 +94,21 @@ class FileTree:
         rows = np.flatnonzero(self.splits == release_split(split))
         rows = rows[split_rows(split, np.zeros(len(rows)) if strata is None else strata[rows])]
         if not len(rows):
-            unseen = " that the weights were not trained on" if self.trained else ""
+            unseen = (
+                " that the weights were not trained on" if "fingerprints" in self.trained else ""
+            )
             raise UserError(f"{self.root} has no {split} files{unseen}. Check --data-root.")
         return split, rows
 
     def fingerprints(self) -> list[str]:
-        """Of the training files, by which a test knows them again after a move."""
+        """Of the training files, by which a test knows them again once moved or saved anew."""
         rows = np.flatnonzero(self.splits == "train")
-        return [_fingerprint(self.files[row]) for row in rows] + [_LONE] * self.is_lone
+        prints = [key for row in rows for key in (self._prints[row], name_print(self.names[row]))]
+        return prints + [_LONE] * self.is_lone
+
+    def count_scored(self, fingerprints: Sequence[str]) -> int:
+        """How many of the validation and test files have one of the `fingerprints`."""
+        return int(np.isin(self._prints, fingerprints)[self.splits != "train"].sum())
 
     def read_each(self, read: Callable[[Path], T]) -> Iterator[T]:
         """Goes through all the files, and then names every one that failed."""
@@ -97,66 +124,36 @@ class FileTree:
                 "move them out of the folder:\n" + "\n".join(faults)
             )
 
-    def _folders(self, file: Path) -> tuple[str, ...]:
+    def folders(self, file: Path) -> tuple[str, ...]:
         return file.relative_to(self.root).parts[:-1]
 
-    def _make_split(self, by_class: bool) -> None:
-        self.splits = np.where(_hold_out(self.names, self.groups, by_class), "test", "train")
-        self.origin = f"{self.root}, with about {TEST_SHARE:.0%} of the files held out by name"
-        self.is_lone = len(self.files) == 1
-        if known := set(self.trained.get("fingerprints", ())):
-            seen = np.array([_fingerprint(file) in known for file in self.files])
-            self.is_lone = self.is_lone and bool(seen[0]) and _LONE in known
-            self.splits[seen] = "train"
-            if not seen.any():
-                self.splits, self.origin = np.full(len(seen), "test"), f"all of {self.root}"
+    @cached_property
+    def _prints(self) -> list[str]:
+        return list(self.read_each(fingerprint))
+
+    def _choose_files(self, lists: dict[Path, str]) -> list[str | None]:
+        """Sets the files, which are the clouds less any that lists omit. Returns their splits."""
+        names = [file.relative_to(self.root).as_posix() for file in self.clouds]
+        by_folder, others = read_folders(list(map(self.folders, self.clouds)))
+        listed = read_lists(lists, names)
+        stated = list(map(listed.get, names, by_folder))
+        rows = [row for row, split in enumerate(stated) if split or "train" not in lists.values()]
+        self.files, self.names = [self.clouds[row] for row in rows], [names[row] for row in rows]
+        self.groups = ["".join(others[row][:1]) for row in rows]
+        self.subgroups = ["".join(others[row][1:2]) for row in rows]
+        return [stated[row] for row in rows]
+
+    def _leave_out_known(self, known: set[str]) -> None:
+        seen = recognise(self.names, self._prints, known)
+        self.splits = np.where(seen, "train", "test")
+        self.is_lone = seen.tolist() == [True] and _LONE in known
+        self.origin = f"all of {self.root}"
+        if seen.any():
+            self.origin += f" but {seen.sum():,} files with a training file's content or name"
 
 
-def _read_folders(paths: Sequence[tuple[str, ...]]) -> tuple[list[str | None], list[str]]:
-    """For the folders above each file, the split that they name, and the first of the others."""
-    children = defaultdict(set)
-    for path in paths:
-        for depth, name in enumerate(path):
-            children[path[:depth]].add(_SPLITS.get(name.lower()))
-    splits, groups = [], []
-    for path in paths:
-        split, others = None, []
-        for depth, name in enumerate(path):
-            # Beside `car` and `bus`, with no `test` or `val`, `train` is a vehicle.
-            if split or name.lower() not in _SPLITS or children[path[:depth]] == {"train", None}:
-                others.append(name)
-            else:
-                split = _SPLITS[name.lower()]
-        splits.append(split)
-        groups.append(others[0] if others else "")
-    return splits, groups
-
-
-def _hold_out(names: Sequence[str], groups: Sequence[str], by_class: bool) -> np.ndarray:
-    """Which files are for testing. A file's lot follows from its path, so new files move none.
-
-    The exceptions keep one file of a group on each side. Copies in other formats stay together.
-    """
-    lots = np.array([_lot(name.rpartition(".")[0]) for name in names])
-    members = defaultdict(list)
-    for row, group in enumerate(groups):
-        members[group].append(row)
-    if not by_class:  # as with a folder for each scan
-        for group in [g for g, rows in members.items() if g and np.ptp(lots[rows]) == 0]:
-            members[""] += members.pop(group)
-    held_out = np.zeros(len(names), bool)
-    for rows in members.values():
-        own = lots[rows]
-        held_out[rows] = ((own < TEST_SHARE) | (own == own.min())) & (own < own.max())
-    return held_out
-
-
-def _lot(name: str) -> float:
-    digest = hashlib.sha256(name.encode(errors="surrogateescape")).digest()
-    return int.from_bytes(digest[:6]) / 2**48
-
-
-def _fingerprint(file: Path) -> str:
+def _is_prose(file: Path) -> bool:
+    if file.suffix.lower() not in _TABLES or not file.is_file():
+        return False
     with file.open("rb") as content:
-        start = content.read(2**16)
-    return hashlib.sha256(start + str(file.stat().st_size).encode()).hexdigest()[:16]
+        return not _ROW.search(content.read(2**16).replace(b"\0", b""))  # UTF-16 has those

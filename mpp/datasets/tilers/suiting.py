@@ -18,19 +18,20 @@ def suit_columns(scenes: Iterable[np.ndarray], num_points: int) -> dict:
     A column is the narrowest, from 1 m, that fills a block in the typical scene. Columns far from
     a room's size are scaled to about the unit cube, where a pretrained backbone is at home.
     """
-    sizes = sorted(_suit(points, num_points) for points in scenes)
+    sizes = sorted(filter(None, (_suit(points, num_points) for points in scenes)))
     if not sizes:
-        raise UserError("There is no scene to choose the columns' size from.")
+        raise UserError(f"The scenes are less than {_SMALLEST} m across. Check --units.")
     size = sizes[len(sizes) // 2]
     scale = size if size < 1 else max(size / 2, 1.0)
     options = {"size": size, "stride": size / 2, "passes": 1, "scale": scale}
     return {"type": "ColumnTiler", "num_points": num_points, **options}
 
 
-def _suit(points: np.ndarray, num_points: int) -> float:
+def _suit(points: np.ndarray, num_points: int) -> float | None:
+    """None for a scrap, which says nothing of the others."""
     low, high = scene_bounds(points)
     if (extent := (high - low).max()) < _SMALLEST:
-        raise UserError(f"A scene is only {extent:.3g} m across. Check --units.")
+        return None
     sizes = [size for size in _SIZES if 2.1 * size < extent]  # so that the scene passes `check`
     local = points - low
     for size in sizes[2:]:
