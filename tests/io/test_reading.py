@@ -128,6 +128,14 @@ def test_text_keeps_digits_that_its_declared_float_would_lose(read, suffix):
         assert stored(np.char.mod(style, singles)).dtype == np.float32, style
 
 
+@pytest.mark.parametrize("suffix", ["ply", "off", "obj"])
+def test_blank_lines_change_no_mesh(read, suffix):
+    text = mesh_text(suffix, POINTS, [[0, 1, 2], [3, 4, 5]])
+    plain = read(f"a.{suffix}", text)
+    spaced = read(f"b.{suffix}", text.replace("\n", "\r\n \r\n"))
+    assert np.array_equal(spaced.xyz, plain.xyz) and spaced.faces.tolist() == [[0, 1, 2], [3, 4, 5]]
+
+
 def test_obj_has_a_row_for_each_vertex_line(read):
     text = (
         "mtllib none.mtl\nv 9 9 9 1 0 0.2\nv 0 0 0 0 0 0\nv 1 0 0 0 0 0\n v 0 1 \\\n0 0 0 0 # d\n"

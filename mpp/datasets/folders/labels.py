@@ -118,7 +118,9 @@ class PointLabels:
 
 def _as_id(value: object) -> str:
     if isinstance(value, bytes):
-        return value.decode(errors="replace").strip()
+        value = value.decode(errors="replace")
+    if isinstance(value, str) and value.strip().isdecimal():  # 01 and 1 are one label
+        value = int(value)
     if isinstance(value, str) or value != value:  # NaN
         return str(value).strip()
     if not isinstance(value, int | float) or not float(value).is_integer():

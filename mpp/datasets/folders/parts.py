@@ -11,6 +11,7 @@ from mpp.datasets.folders.labels import PointLabels
 from mpp.datasets.folders.objects import pack_tree
 from mpp.datasets.folders.tree import FileTree
 from mpp.datasets.parts import labelled_record
+from mpp.datasets.units import in_metres
 from mpp.errors import check_positive
 from mpp.io.reading import read_points
 from mpp.registry import DATASETS
@@ -47,7 +48,8 @@ class PartFolder(PackedShapes):
         labels = PointLabels(tree, label_field, ignore_labels, parts)
 
         def read(file: Path) -> Fields:
-            points, parts = labels.read(read_points(file), is_scene=False)
+            points, parts = labels.read(cloud := read_points(file), is_scene=False)
+            points = points * in_metres(cloud)  # its axes may have different units
             if np.abs(points[0]).max() > _FAR * np.ptp(points, axis=0).max():
                 points = points - points[0]
             return labelled_record(0, points.astype(np.float32), parts, max_points)

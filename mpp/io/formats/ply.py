@@ -1,5 +1,6 @@
 """PLY, through trimesh. Binary faces of mixed sizes, which it cannot read, are read here."""
 
+import re
 import struct
 from contextlib import suppress
 from dataclasses import replace
@@ -86,6 +87,18 @@ def _read_header(file: Reheaded) -> tuple[str, dict[str, Element]]:
     return encoding, {name: element for name, element in elements.items() if element.length > 0}
 
 
+class _WithoutBlankLines(NamedTuple):
+    """trimesh would take one for a row."""
+
+    file: Reheaded
+
+    def readline(self) -> bytes:
+        return self.file.readline()
+
+    def read(self) -> bytes:
+        return re.sub(rb"\n\s*\n", b"\n", self.file.read()).lstrip()
+
+
 def _parse(file: Reheaded, encoding: str, elements: dict[str, Element]) -> dict[str, Any]:
     """trimesh's raw rows. Under names that it does not know, it makes no mesh or texture."""
     header = ["ply", f"format {encoding} 1.0"]
@@ -93,7 +106,8 @@ def _parse(file: Reheaded, encoding: str, elements: dict[str, Element]) -> dict[
         header.append(f"element raw_{name} {length}")
         header += (f"property {' '.join(words)} {key}" for key, words in types.items())
     file.show([*header, "end_header"])
-    raw = load_ply(file, skip_materials=True)["metadata"]["_ply_raw"]
+    source = _WithoutBlankLines(file) if encoding == "ascii" else file
+    raw = load_ply(source, skip_materials=True)["metadata"]["_ply_raw"]
     return {name: raw[f"raw_{name}"]["data"] for name in elements}
 
 
