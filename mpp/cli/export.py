@@ -7,7 +7,7 @@ from mpp.cli.options import path
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("weights", metavar="WEIGHTS", help="a zoo name, a weights file or a checkpoint")
+    add("weights", metavar="WEIGHTS", help="a zoo name, a file, or a run's work folder")
     add("out", type=path, metavar="F.onnx", help="the file to write")
     up = "of the graph's input (default: that of the training files)"
     add("--up", type=str.lower, choices=["x", "y", "z"], help=up)

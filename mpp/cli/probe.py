@@ -8,7 +8,7 @@ from mpp.cli.options import add_shared_arguments, configure, print_scores, seed_
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("weights", metavar="WEIGHTS", help="a checkpoint")
+    add("weights", metavar="WEIGHTS", help="a zoo name, a file, or a run's work folder")
     add(
         "--config",
         help="the config whose data to probe on (default: ModelNet40, or a folder for each class)",

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="any of a .png picture, an interactive .html page and a coloured .ply cloud",
     )
     add("--color", metavar="FIELD", help="or height, x, y, z (default: its colours, else height)")
-    add("--model", type=path, metavar="WEIGHTS", help="a zoo name, a weights file or a checkpoint")
+    add("--model", type=path, metavar="WEIGHTS", help="a zoo name, a file, or a run's work folder")
     add("--view", choices=_VIEWS, help="of the model (default: that of its task)")
     add("--seed", type=seed_number, metavar="N", help="chooses the hidden patches (default: 0)")
     add_task_arguments(parser)

@@ -9,7 +9,7 @@ from mpp.errors import UserError
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_run_arguments(parser)
     add = parser.add_argument
-    add("weights", metavar="WEIGHTS", help="a checkpoint")
+    add("weights", metavar="WEIGHTS", help="a zoo name, a file, or a run's work folder")
     add("--tta", action="store_true", help="also score by ten seeded votes")
     add("--out", metavar="FILE", help="for the scores (default: <work-dir>/metrics.json)")
     add("--show-dir", metavar="DIR", help="for the picture (default: the work folder)")

@@ -73,8 +73,11 @@ def read(path: Path) -> Cloud:
 def _read_rows(file: Reheaded, metadata: pypcd4.MetaData, size: int) -> np.ndarray:
     dtype = metadata.build_dtype()
     if metadata.data == "ascii":  # pypcd4 splits only at single spaces
+        start = file.tell()
+        file.seek(0)
+        skipped = len(file.read(start).splitlines())  # NumPy reads a path faster than a stream
         with warnings.catch_warnings(action="ignore"):  # of a file with no rows
-            return np.loadtxt(io.StringIO(file.read().decode("latin1")), dtype, ndmin=1)
+            return np.loadtxt(file.name, dtype, skiprows=skipped, encoding="latin1", ndmin=1)
     if metadata.data == "binary":
         check_whole(size // dtype.itemsize, metadata.points, "points")
     else:
