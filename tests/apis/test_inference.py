@@ -15,6 +15,7 @@ import trimesh
 from scipy.spatial.distance import cdist
 
 import mpp
+from mpp.apis.inference import load_inferencer
 from mpp.cli import main
 from mpp.datasets import SyntheticObjects
 from mpp.errors import UserError
@@ -137,6 +138,12 @@ def test_one_mesh_in_every_format_gives_the_same_features(extractor, tmp_path):
     table_mesh().apply_scale(25.4).apply_translation([100, 0, 7]).export(tmp_path / "e.off")
     vectors = features(extractor, f"{tmp_path}/*")
     assert len(vectors) == 5 and np.abs(vectors - vectors[0]).max() < 1e-4
+
+
+def test_weights_go_to_the_best_device_and_a_given_model_stays(monkeypatch):
+    monkeypatch.setattr("mpp.apis.inference.base.pick_device", lambda _: torch.device("meta"))
+    assert next(load_inferencer(CLASSIFIER).model.parameters()).is_meta
+    assert next(load_inferencer(mpp.get_model(CLASSIFIER)).model.parameters()).is_cpu
 
 
 def test_arrays_tensors_and_lists_are_alike(extractor, shapes):

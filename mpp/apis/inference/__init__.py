@@ -39,6 +39,8 @@ def load_inferencer(
     options = {name: value for name, value in options.items() if value is not None}
     for name in options.keys() - {*signature(kind).parameters, *signature(Inferencer).parameters}:
         raise UserError(f"A {type(built).__name__} takes no --{name.replace('_', '-')}.")
+    if built is not model:  # else the inferencer would leave it where it was loaded
+        options.setdefault("device", "auto")
     return kind(built, **options)
 
 
