@@ -1,4 +1,5 @@
 import os
+import sys
 
 import numpy as np
 import pytest
@@ -18,6 +19,12 @@ def cache(tmp_path, monkeypatch):
     """An empty cache of the test's own."""
     monkeypatch.setenv("MPP_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
+
+
+@pytest.fixture(autouse=True)
+def own_import_path(monkeypatch):
+    """Custom imports add their folder to it, where a later test would find their files."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
 
 
 @pytest.fixture(autouse=True)

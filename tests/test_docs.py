@@ -6,7 +6,6 @@ its flags are parsed, and its configs loaded with its options.
 
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -88,7 +87,6 @@ def run(words):
 @each_page
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", list(sys.path))
     blocks = re.findall(r"```(bash|python)\n(.*?)```", page.read_text(), re.S)
     in_tables = re.findall(r"^\|.*`(mpp sweep [^`]*)` \|$", page.read_text(), re.M)
     Path("configs").symlink_to(ROOT / "configs")
