@@ -49,7 +49,8 @@ def get_model(
         inherit_from_file(cfg, checkpoint, pretrained, whole=True)
     built = MODELS.build(cfg.model)
     if pretrained:
-        _load(built, checkpoint, pretrained)
+        load_weights(built, checkpoint["state_dict"], pretrained)
+        built.dataset_meta = _dataset_meta(checkpoint)
         check_compatible(checkpoint, {"cfg": as_plain(cfg.to_dict())}, LOADING, pretrained)
     return built.to(device or "cpu").eval()
 
@@ -60,8 +61,9 @@ def stored_model(weights: str | Path, trained: bool = True) -> Any:
     cfg = Dict(checkpoint).meta.cfg.model.to_dict()
     check_registered(cfg, weights)
     model = MODELS.build(cfg)
+    model.dataset_meta = _dataset_meta(checkpoint)
     if trained:
-        _load(model, checkpoint, weights)
+        load_weights(model, checkpoint["state_dict"], weights)
     return model.eval()
 
 
@@ -74,9 +76,8 @@ def as_model(model: str | Path | Config | nn.Module, pretrained: bool | str | Pa
     return get_model(model, pretrained)
 
 
-def _load(model: Any, checkpoint: dict, source: str | Path) -> None:
-    load_weights(model, checkpoint["state_dict"], source)
-    model.dataset_meta = Dict(checkpoint).meta.dataset_meta.to_dict()
+def _dataset_meta(checkpoint: dict) -> dict:
+    return Dict(checkpoint).meta.dataset_meta.to_dict()
 
 
 def _zoo_name(config: str | Path) -> str:

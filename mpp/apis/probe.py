@@ -5,13 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from addict import Dict
 from mmengine.config import Config
 from mmengine.logging import MMLogger
 
 from mpp.apis.configs import require_loaders, set_in_loaders
 from mpp.apis.models import stored_model
-from mpp.engine.checkpoints import read_checkpoint
 from mpp.engine.classes import check_same_classes
 from mpp.engine.devices import pick_device, prepare_device
 from mpp.engine.features import build_labelled_loader, calibrate_norms, extract_features
@@ -32,7 +30,7 @@ def probe(weights: str | Path, cfg: Config, random_seed: int | None = None) -> d
     model = stored_model(weights) if random_seed is None else _untrained(weights, random_seed)
     model.to(device)
     require_loaders(cfg, "train", "test")
-    if cfg.get("budget") and (up := Dict(read_checkpoint(weights)).meta.dataset_meta.up):
+    if cfg.get("budget") and (up := model.dataset_meta.get("up")):
         cfg = deepcopy(cfg)  # of the user's folder, which may still state its own axis
         set_in_loaders(cfg, "dataset.trained", {"up": up})
     train, test = map(build_labelled_loader, (cfg.train_dataloader, cfg.test_dataloader))

@@ -24,6 +24,7 @@ from mpp.io.cloud import Cloud
 from mpp.io.finding import find_files
 from mpp.io.reading import as_cloud, read_points
 from mpp.models import Detector
+from mpp.models.layers.precision import widen
 from mpp.ops import turn_up
 from mpp.ops.axes import checked_axis
 
@@ -88,12 +89,12 @@ class Inferencer:
     ) -> Iterator[tuple[Cloud, Result]]:
         """Each cloud with its result, in order. `guard` may swallow the failure of one."""
         check_positive("The batch size", batch_size)
+        self.model.eval()
         waiting: list[tuple[Cloud, Any]] = []
         for place, source in enumerate(sources):
             with guard():
                 cloud = read_points(source) if isinstance(source, Path) else _cloud(source, place)
                 with naming(cloud.path or f"Input {place}"), torch.no_grad():
-                    self.model.eval()
                     waiting.append((cloud, self.prepare(cloud)))
             held = sum(len(cloud.stored) for cloud, _ in waiting)
             if len(waiting) >= (1 if self.takes_scenes else batch_size) or held > _POINTS_HELD:
@@ -176,7 +177,7 @@ def _listed(inputs: Any) -> Iterator[Any]:
 
 def _cloud(source: Any, place: int) -> Cloud:
     if isinstance(source, Tensor):  # NumPy has no bfloat16
-        source = source.detach().cpu().to(torch.promote_types(source.dtype, torch.float32))
+        source = widen(source.detach().cpu())
     if hasattr(source, "to_records") and {"x", "y", "z"} <= {str(c).lower() for c in source}:
         source = source.to_records(index=False)  # a data frame's columns go by their names
     with naming(f"Input {place}"):

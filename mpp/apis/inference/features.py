@@ -1,7 +1,6 @@
 """A backbone's features, of a whole cloud, of its patches and of its points."""
 
 from collections.abc import Sequence
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -72,8 +71,8 @@ class FeatureExtractor(Inferencer):
         size = len(arranged["points"]) if self.with_points else 0
         vectors, sums, hits = [], torch.zeros(size, self.model.backbone.width), torch.zeros(size)
         cover = self.tiler.cover(arranged, np.random.default_rng(0))
-        while batch := list(islice(cover, 32)):
-            rows, blocks = (torch.from_numpy(np.stack(part)) for part in zip(*batch, strict=True))
+        for batch in self.tiler.batches(cover):
+            rows, blocks = map(torch.from_numpy, batch)
             centres, features = self._encode(blocks, "z")
             vectors.append(pool(features))
             if self.with_points:

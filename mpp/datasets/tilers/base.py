@@ -68,9 +68,7 @@ class Tiler:
         `score` takes blocks (B, num_points, 3) to probabilities (B, num_points, classes).
         """
         cloud, rng, votes = self.arrange(points), np.random.default_rng(0), None
-        blocks = self.sweep(cloud, rng)
-        while batch := list(islice(blocks, max(_POINTS_AT_ONCE // self.num_points, 1))):
-            rows, inputs = map(np.stack, zip(*batch, strict=True))
+        for rows, inputs in self.batches(self.sweep(cloud, rng)):
             scores = torch.from_numpy(score(inputs))
             if scores.shape[:2] != rows.shape:
                 raise UserError("The tiler draws a scene's points, so no transform may drop any.")
@@ -81,6 +79,11 @@ class Tiler:
             votes.index_add_(0, torch.from_numpy(rows).flatten(), scores.flatten(0, 1).float())
         assert votes is not None
         return votes.numpy().argmax(1)[self.locate(points, cloud)]
+
+    def batches(self, blocks: Iterator[Block]) -> Iterator[Block]:
+        """Stacked, as many at a time as a model should take."""
+        while batch := list(islice(blocks, max(_POINTS_AT_ONCE // self.num_points, 1))):
+            yield Block(*map(np.stack, zip(*batch, strict=True)))
 
     def deal(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """All the rows, shuffled and filled up with repeats -> (blocks, num_points)."""
