@@ -75,6 +75,14 @@ def test_turns_fill_their_limit_or_else_the_circle():
     assert torch.equal(datasets.RandomTurn()(batch)["points"][..., 1], angles.sin())
 
 
+def test_quarter_turns_are_equally_likely():
+    turned = datasets.RandomTurn(step=90)({"points": torch.tensor([1.0, 0, 2]).expand(2000, 1, 3)})
+    assert_close(turned["points"], turned["points"].round())
+    places, counts = turned["points"][:, 0].round().long().unique(dim=0, return_counts=True)
+    assert places.tolist() == [[-1, 0, 2], [0, -1, 2], [0, 1, 2], [1, 0, 2]]
+    assert counts.min() > 430
+
+
 def test_x_and_y_flip_independently():
     flipped = datasets.RandomFlip()({"points": torch.ones(2000, 1, 3)})["points"][:, 0]
     signs, counts = flipped.unique(dim=0, return_counts=True)
@@ -146,6 +154,7 @@ def test_scenes_without_boxes_are_cropped_too():
         ("CuboidCrop", {"low": 2}, "got 2, 1.0"),
         ("SampleScene", {"num_points": -1}, "SampleScene .* got -1"),
         ("RandomTurn", {"limit": -5}, "got -5"),
+        ("RandomTurn", {"step": 0}, "step .* got 0"),
         ("RandomFlip", {"axes": "xw"}, "'w'"),
     ],
 )

@@ -47,10 +47,22 @@ class RandomTurn(nn.Module):
     """Rotates about an `axis`, by default `up`, by any angle or by U(-limit, limit) degrees.
 
     A box becomes the axis-aligned one around its turned self, so large angles make boxes loose.
+
+    Args:
+        step: Round the angle to a multiple of this many degrees. 90 keeps walls along the axes.
     """
 
-    def __init__(self, axis: str | None = None, limit: float | None = None, up: str = "z") -> None:
+    def __init__(
+        self,
+        axis: str | None = None,
+        limit: float | None = None,
+        up: str = "z",
+        step: float | None = None,
+    ) -> None:
         super().__init__()
+        if step is not None and not 0 < step <= 180:
+            raise UserError(f"RandomTurn needs a step above 0 and up to 180 degrees, got {step}.")
+        self.step = step and math.radians(step)
         if limit is not None and not 0 <= limit <= 180:
             raise UserError(f"RandomTurn needs a limit from 0 to 180 degrees, got {limit}.")
         self.axis = checked_axis(axis or up)
@@ -58,6 +70,8 @@ class RandomTurn(nn.Module):
 
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         angle = batch["points"].new_empty(len(batch["points"]), 1).uniform_(*self.angles)
+        if self.step:
+            angle = self.step * (angle / self.step).round()
         cos, sin = angle.cos(), angle.sin()
 
         def turn(points: Tensor) -> Tensor:
