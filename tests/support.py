@@ -14,7 +14,9 @@ import pytest
 import torch
 from mmengine.hooks import Hook
 
+import mpp
 from mpp.cli import main
+from mpp.engine.checkpoints import as_plain, write_checkpoint
 from mpp.registry import DATASETS, HOOKS
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -116,6 +118,19 @@ def train(config, work_dir, *arguments, options=()):
 def score(config, weights, work_dir, *arguments):
     main(list(map(str, ["test", config, weights, "--work-dir", work_dir, *arguments])))
     return json.loads((work_dir / "metrics.json").read_text())
+
+
+def save_random(path, config, meta, **changes):
+    """A model with random weights, large enough that the answers depend on the cloud."""
+    cfg = mpp.load_config(config)
+    cfg.merge_from_dict({"model": changes})
+    state = mpp.get_model(cfg).state_dict()
+    for name, tensor in state.items():
+        if tensor.is_floating_point():
+            tensor += 0.2 * (torch.rand_like if "var" in name else torch.randn_like)(tensor)
+    meta = dict(cfg=as_plain(cfg.to_dict()), dataset_meta=meta)
+    write_checkpoint(dict(meta=meta, state_dict=state), path)
+    return path
 
 
 def record(work_dir, rank=0):

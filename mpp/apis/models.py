@@ -12,6 +12,7 @@ from torch import nn
 
 import mpp.models  # noqa: F401  (registers the components)
 from mpp.apis.configs import config_name, config_names, load_config
+from mpp.datasets.transforms import UnitSphere
 from mpp.engine.checkpoints import as_plain, check_registered, load_weights, read_checkpoint
 from mpp.engine.compatibility import LOADING, check_compatible
 from mpp.engine.inheritance import inherit_from_file, note_stated
@@ -76,6 +77,12 @@ def as_model(model: str | Path | Config | nn.Module, pretrained: bool | str | Pa
     if pretrained is True and not isinstance(model, Config) and Path(model).suffix != ".py":
         return stored_model(model)
     return get_model(model, pretrained)
+
+
+def sees_unit_sphere(model: Any) -> bool:
+    """Whether its transforms or its data set put each training shape on the unit sphere."""
+    own = any(isinstance(step, UnitSphere) for step in model.data_preprocessor.transforms)
+    return own or getattr(model, "dataset_meta", {}).get("unit_sphere", False)
 
 
 def _dataset_meta(checkpoint: dict) -> dict:

@@ -29,7 +29,7 @@ def add_file_arguments(parser: argparse.ArgumentParser) -> None:
 def add_input_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--up", type=str.lower, choices=["x", "y", "z"], help="default: that of the training files")
-    add("--units", type=str.lower, choices=UNITS, help="of scenes that state none")
+    add("--units", type=str.lower, choices=UNITS, help="of scans that state none")
     add("--device", help="cpu, cuda, cuda:1 or mps (default: the best one here)")
 
 
@@ -48,11 +48,13 @@ def run_on_files(
 ) -> Iterator[tuple[Cloud, Result]]:
     from tqdm import tqdm
 
-    if inferencer.takes_scenes:
+    if inferencer.in_metres:
         unit = inferencer.units or inferencer.usual_units or "m"
         units = f"Files that state no unit are taken to be in {unit}."
-        floor = getattr(inferencer.tiler, "floor_rule", "")
-        print(f"{units} Up is {inferencer.up}. {floor}".strip(), file=sys.stderr)
+        place = "This model sees objects at their own size and place, as it did in training."
+        if inferencer.takes_scenes:
+            place = getattr(inferencer.tiler, "floor_rule", "")
+        print(f"{units} Up is {inferencer.up}. {place}".strip(), file=sys.stderr)
     # In a log, a line every half minute is enough.
     pause = 0.1 if sys.stderr.isatty() else 30
     progress = tqdm(files, unit="file", delay=1, mininterval=pause, disable=len(files) < 2)

@@ -11,15 +11,13 @@ import torch
 
 import mpp
 from mpp import ops
-from mpp.apis.configs import load_config
 from mpp.apis.export import export_onnx
 from mpp.apis.export.pipelines import build_pipeline
 from mpp.apis.inference import FeatureExtractor
 from mpp.apis.models import stored_model
 from mpp.cli import main
-from mpp.engine.checkpoints import as_plain, write_checkpoint
 from mpp.errors import UserError
-from tests.support import MICRO_MODEL, ROOT, random_clouds
+from tests.support import MICRO_MODEL, ROOT, random_clouds, save_random
 
 onnx, onnxruntime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
 tracing = pytest.importorskip("mpp.apis.export.tracing")
@@ -32,24 +30,11 @@ def drawing(kind, up="z"):
     return dict(up=up, transforms=[dict(type=kind, num_points=64)])
 
 
-def save(path, config, meta, **changes):
-    """A model with random weights, large enough that the answers depend on the cloud."""
-    cfg = load_config(config)
-    cfg.merge_from_dict({"model": changes})
-    state = mpp.get_model(cfg).state_dict()
-    for name, tensor in state.items():
-        if tensor.is_floating_point():
-            tensor += 0.2 * (torch.rand_like if "var" in name else torch.randn_like)(tensor)
-    meta = dict(cfg=as_plain(cfg.to_dict()), dataset_meta=meta)
-    write_checkpoint(dict(meta=meta, state_dict=state), path)
-    return path
-
-
 def save_classifier(path):
-    """Trained on y-up files, and with no normalisation of its own."""
+    """Trained on y-up files, which its data set normalised."""
     changes = dict(data_preprocessor=drawing("SamplePoints"), head=dict(num_classes=3, hidden=(8,)))
-    meta = dict(classes=["bed", 'a "chaise", légère', "desk"], up="y")
-    return save(path, "mpp/finetune_demo", meta, **MICRO, **changes, class_token=True)
+    meta = dict(classes=["bed", 'a "chaise", légère', "desk"], up="y", unit_sphere=True)
+    return save_random(path, "mpp/finetune_demo", meta, **MICRO, **changes, class_token=True)
 
 
 def run(graph, **inputs):
@@ -94,7 +79,7 @@ def test_a_classifier_answers_as_predict_and_embed_do(classifier, batch):
 def test_a_graph_for_any_pose_answers_alike_in_each(tmp_path):
     changes = dict(data_preprocessor=drawing("SamplePoints"), any_pose=True)
     meta = dict(classes=list("abcdefghij"))
-    weights = save(tmp_path / "weights.pth", "mpp/finetune_demo", meta, **MICRO, **changes)
+    weights = save_random(tmp_path / "weights.pth", "mpp/finetune_demo", meta, **MICRO, **changes)
     main(["export", str(weights), str(graph := tmp_path / "model.onnx")])
     clouds = random_clouds(2, 64) * np.float32([1, 2, 4])
     turned = clouds @ torch.linalg.qr(torch.randn(2, 3, 3)).Q.numpy()
@@ -199,10 +184,12 @@ def test_searches_are_loops_that_give_ties_to_the_lower_index(capfd):
 
 
 def test_parts_come_in_the_inputs_order_and_within_their_category(tmp_path):
-    meta = dict(classes=["mug", "table"], point_classes=list("abcde"))
+    meta = dict(classes=["mug", "table"], point_classes=list("abcde"), unit_sphere=True)
     changes = dict(data_preprocessor=drawing("DrawPoints"), category_parts=(2, 3))
     head = SMALL_HEAD | dict(num_classes=5)
-    weights = save(tmp_path / "w.pth", "mpp/partseg_demo", meta, **MICRO, **changes, head=head)
+    weights = save_random(
+        tmp_path / "w.pth", "mpp/partseg_demo", meta, **MICRO, **changes, head=head
+    )
     export_onnx(weights, graph := tmp_path / "parts.onnx")
     clouds, category = random_clouds(2, 64), np.array([1, 0])
     (scores,) = run(graph, points=clouds, category=category)
@@ -228,7 +215,7 @@ def test_boxes_come_in_the_inputs_frame(tmp_path, traced):
         head=dict(num_classes=2, angles=False),
     )
     meta = dict(box_classes=["bed", "desk"])
-    weights = save(tmp_path / "w.pth", "maskpoint/detect_scannet_masked", meta, **changes)
+    weights = save_random(tmp_path / "w.pth", "maskpoint/detect_scannet_masked", meta, **changes)
     rooms = random_clouds(2, 64) + 10
     y_up = rooms[..., [0, 2, 1]] * np.float32([1, 1, -1])
     if traced:
@@ -248,7 +235,7 @@ def test_boxes_come_in_the_inputs_frame(tmp_path, traced):
 @torch.no_grad()
 def test_an_encoder_gives_the_features_of_embed(tmp_path):
     changes = MICRO_MODEL | dict(data_preprocessor=drawing("SamplePoints", up="y"))
-    weights = save(tmp_path / "w.pth", "mpp/pretrain_demo", {}, **changes)
+    weights = save_random(tmp_path / "w.pth", "mpp/pretrain_demo", {}, **changes)
     clouds = 7 * random_clouds(2, 64)
     (features,) = build_pipeline(stored_model(weights), "x")(torch.from_numpy(clouds))
     assert_close(features, [each["features"] for each in FeatureExtractor(weights, up="x")(clouds)])

@@ -116,7 +116,11 @@ def test_a_classifier(release, stem, points, patches, classes):
     model, cloud = stored_model(path), shape(max(points, 2048))
     seen = unit_sphere(cloud) if classes == 40 else cloud  # the scans are used as stored
     seen = seen[farthest(seen, points)] if points < len(seen) else seen
-    assert_close(model(prepared(model, cloud))[0], plain.classify(seen, patches)[:classes])
+    logits = plain.classify(seen, patches)[:classes]
+    assert_close(model(prepared(model, cloud))[0], logits)
+    if classes == 15:  # and so is a file
+        scores = mpp.inference_model(model, cloud)["pred_scores"]
+        assert_close(torch.from_numpy(scores), logits.softmax(0))
     names = model.dataset_meta["classes"]
     expected = ("bathtub", "xbox") if classes == 40 else ("bin", "toilet")
     assert (len(names), names[1], names[-1]) == (classes, *expected)

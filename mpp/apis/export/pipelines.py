@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from mpp.apis.models import sees_unit_sphere
 from mpp.datasets.transforms import UnitSphere
 from mpp.engine.classes import class_names
 from mpp.models import Classifier, Detector, Segmentor
@@ -21,7 +22,7 @@ class Pipeline(nn.Module):
         self.model, self.up = model, up
         tiler = getattr(model, "tiler", None)
         self.num_points = (tiler or model.data_preprocessor.sampler).num_points
-        self.frame = nn.Identity() if tiler or isinstance(model, Detector) else UnitSphere()
+        self.frame = UnitSphere() if sees_unit_sphere(model) else nn.Identity()
         self.eval()
 
     def prepare(self, points: Tensor) -> Tensor:

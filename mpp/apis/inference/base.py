@@ -12,7 +12,7 @@ import torch
 from mmengine.structures import BaseDataElement
 from torch import Tensor, nn
 
-from mpp.apis.models import as_model
+from mpp.apis.models import as_model, sees_unit_sphere
 from mpp.datasets.fitting import Fitted, fit_object
 from mpp.datasets.surfaces import spread_points
 from mpp.datasets.tilers import check_room
@@ -40,8 +40,8 @@ class Inferencer:
         model: A zoo name, a weights file or a checkpoint; a config, with `pretrained`; or a model.
         device: By default the best one here. A model that is given stays where it is.
         up: The inputs' up axis. By default that of the files that it was trained on.
-        units: Of scenes whose files state none: m, cm, mm, in, ft or us-ft. By default that of
-            the training files.
+        units: Of files that state none, for a model that works in metres: m, cm, mm, in, ft or
+            us-ft. By default that of the training files.
         precision: Of the model's products: fp32, bf16, fp16 or auto. Results are float32.
     """
 
@@ -74,6 +74,7 @@ class Inferencer:
         self.precision = resolve_precision(precision, self._device())
         self.tiler: Any = getattr(self.model, "tiler", None)
         self.takes_scenes = bool(self.tiler) or isinstance(self.model, Detector)
+        self.in_metres = self.takes_scenes or not sees_unit_sphere(self.model)
 
     def __call__(
         self, inputs: Any, return_datasamples: bool = False, batch_size: int = 32
@@ -127,7 +128,8 @@ class Inferencer:
             check_room(self.upright(room.points))
             return room
         sampler = self.model.data_preprocessor.sampler
-        return fit_object(cloud, sampler.num_points, farthest=isinstance(sampler, SamplePoints))
+        farthest, units = isinstance(sampler, SamplePoints), self._units(cloud)
+        return fit_object(cloud, sampler.num_points, farthest, not self.in_metres, units)
 
     def surface(self, cloud: Cloud) -> tuple[np.ndarray, np.ndarray | slice]:
         """All points, z up, and a scene's in metres, with the row that stands for each of `xyz`.
@@ -143,9 +145,8 @@ class Inferencer:
         return self.upright(points), nearest
 
     def scale(self, cloud: Cloud) -> np.ndarray:
-        """To metres, (3,). An object's unit matters only where its axes have different ones."""
-        units = self.units or (None if cloud.unit else self.usual_units)
-        return in_metres(cloud, units if self.takes_scenes else None)
+        """To metres, (3,)."""
+        return in_metres(cloud, self._units(cloud))
 
     def batch(self, fitted: Sequence[Fitted]) -> dict[str, Tensor]:
         """As a data set would give them."""
@@ -157,6 +158,11 @@ class Inferencer:
     def count(self, labels: np.ndarray) -> dict[str, int]:
         counts = np.bincount(labels[labels >= 0]).tolist()
         return {name: count for name, count in zip(self.names, counts, strict=False) if count}
+
+    def _units(self, cloud: Cloud) -> str | None:
+        """On the unit sphere, a file's unit matters only where its axes have different ones."""
+        units = self.units or (None if cloud.unit else self.usual_units)
+        return units if self.in_metres else None
 
     def _device(self) -> torch.device:
         return self.model.data_preprocessor.device

@@ -41,7 +41,7 @@ class ObjectFolder(PackedShapes):
     ) -> None:
         check_positive("num_points", num_points)
         self.tree = tree = FileTree(data_root, trained, by_class=labelled)
-        metainfo: dict = {"up": tree.up(up)}
+        metainfo: dict = {"up": tree.up(up), "unit_sphere": True}
         self.labels = None
         if labelled:
             _check_none_lost(tree)
