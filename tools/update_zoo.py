@@ -9,7 +9,7 @@ import yaml
 
 from mpp.errors import UserError
 from mpp.io.atomic import write_bytes, write_text
-from mpp.io.download import digest_file
+from mpp.io.digests import digest_file
 from mpp.zoo import entries
 from mpp.zoo.pages import render_pages
 

@@ -16,7 +16,7 @@ from mpp.engine.published import check_name, convert, published_tensors
 from mpp.engine.work_dir import find_reported
 from mpp.errors import UserError
 from mpp.io.atomic import atomic_write, write_bytes
-from mpp.io.download import digest_file
+from mpp.io.digests import digest_file
 from mpp.registry import MODELS, TRANSFORMS
 from mpp.zoo import find_weights, read_index
 

@@ -1,6 +1,5 @@
 """Downloads that go on where they stopped."""
 
-import hashlib
 import os
 from collections.abc import Callable
 from http import HTTPStatus
@@ -36,11 +35,6 @@ def download(url: str, path: Path, verify: Callable[[Path], None]) -> None:
         partial.unlink()  # going on from wrong bytes would never end well
         raise UserError(f"{url} sent something else than expected. {error}") from error
     partial.replace(path)
-
-
-def digest_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _request(url: str, start: int, version: str) -> HTTPResponse:

@@ -1,10 +1,11 @@
 """Telling our own results from the user's files, among which they may lie."""
 
-import hashlib
 import os
 from functools import lru_cache
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
+
+from mpp.io.digests import digest_file
 
 CLASS_COLUMNS = ("file", "pred_class", "pred_label", "pred_score")
 _LEDGER = ".mpp-results"  # a line for each result in a folder: its SHA-256, and its name
@@ -12,7 +13,7 @@ _LEDGER = ".mpp-results"  # a line for each result in a folder: its SHA-256, and
 
 def record_result(path: Path) -> None:
     with (path.parent / _LEDGER).open("ab") as ledger:
-        ledger.write(b"%s %s\n" % (_digest(path), os.fsencode(path.name)))
+        ledger.write(b"%s %s\n" % (digest_file(path).encode(), os.fsencode(path.name)))
 
 
 def is_recorded(path: Path) -> bool:
@@ -21,18 +22,13 @@ def is_recorded(path: Path) -> bool:
         return False
     stat = ledger.stat()
     digest = _read(ledger.absolute(), stat.st_size, stat.st_mtime_ns).get(os.fsencode(path.name))
-    return digest is not None and path.is_file() and digest == _digest(path)
+    return digest is not None and path.is_file() and digest == digest_file(path).encode()
 
 
 @lru_cache(maxsize=4)  # a folder's is asked for with each of its files
 def _read(ledger: Path, *version: int) -> dict[bytes, bytes]:
     lines = (line.partition(b" ") for line in ledger.read_bytes().splitlines())
     return {name: digest for digest, _, name in lines}
-
-
-def _digest(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest().encode()
 
 
 def is_result(path: Path) -> bool:

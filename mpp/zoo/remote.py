@@ -16,7 +16,8 @@ from filelock import FileLock
 
 from mpp.datasets.cache import cache_folder
 from mpp.errors import UserError
-from mpp.io.download import digest_file, download
+from mpp.io.digests import digest_file
+from mpp.io.download import download
 
 _SUFFIXES = (".safetensors", ".pth")
 _HUB = re.compile(r"hf://([^/@]+/[^/@]+)(?:@(refs/pr/\d+|[^/]+))?/(.+)")
