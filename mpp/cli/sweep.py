@@ -63,7 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mpp.apis.sweep import Sweep, format_summary, run_sweep
+    from mpp.apis.sweep import Sweep, format_summary, run_sweeps
 
     flags = {"device": args.device, "optim_wrapper.precision": args.precision}
     sweep = Sweep(
@@ -84,7 +84,7 @@ def run(args: argparse.Namespace) -> None:
         processes=args.processes,
     )
     work_dir = Path(args.work_dir or f"work_dirs/sweep_{Path(args.configs[0]).stem}")
-    results = run_sweep(sweep, work_dir)
+    results = run_sweeps([sweep], work_dir)
     print(json.dumps(results) if args.json else format_summary(results))
     if failures := results["failures"]:
         raise UserError(

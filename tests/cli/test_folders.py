@@ -123,10 +123,10 @@ def test_a_start_that_saw_the_test_files_is_warned_of(run, finetune, objects, tm
 
 
 def test_a_sweep_passes_on_how_to_read_the_labels(monkeypatch):
-    def stop(sweep, work_dir):
-        raise SystemExit(sweep.test_rows()[0].runs[0].cfg.test_dataloader.dataset)
+    def stop(sweeps, work_dir):
+        raise SystemExit(sweeps[0].test_rows()[0].runs[0].cfg.test_dataloader.dataset)
 
-    monkeypatch.setattr("mpp.apis.sweep.run_sweep", stop)
+    monkeypatch.setattr("mpp.apis.sweep.run_sweeps", stop)
     with pytest.raises(SystemExit) as stopped:
         main(["sweep", "mpp/semseg_folder", "--units", "ft", "--ignore-labels", "0"])
     assert (stopped.value.code.units, stopped.value.code.ignore_labels) == ("ft", ["0"])

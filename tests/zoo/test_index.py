@@ -152,10 +152,10 @@ def test_each_rows_command_is_the_sweep_that_reproduce_runs(monkeypatch, capsys,
     class Planned(Exception):
         pass
 
-    def stop(sweep, work_dir):
-        raise Planned(sweep)
+    def stop(planned, work_dir):
+        raise Planned(*planned)
 
-    monkeypatch.setattr(sweeps, "run_sweep", stop)
+    monkeypatch.setattr(sweeps, "run_sweeps", stop)
     monkeypatch.setattr(sweeps.Sweep, "__post_init__", lambda sweep: None)  # the dry run did that
     for line, entry in zip(lines, experiments, strict=True):
         assert f"`{line.partition('  #')[0]}`" in (ROOT / "model_zoo.md").read_text()

@@ -16,16 +16,14 @@ from mpp.engine.devices import pick_device
 from mpp.errors import UserError
 from mpp.io.atomic import write_json
 
-__all__ = ["Sweep", "format_summary", "run_sweep", "run_sweeps"]
-
-
-def run_sweep(sweep: Sweep, work_dir: Path) -> dict:
-    """Do the runs that `work_dir` lacks, write the report there, and return `results.json`."""
-    return run_sweeps([sweep], work_dir)
+__all__ = ["Sweep", "format_summary", "run_sweeps"]
 
 
 def run_sweeps(sweeps: Sequence[Sweep], work_dir: Path) -> dict:
-    """Several as one: they share equal runs and a report, and the first's options and processes."""
+    """Do the runs that `work_dir` lacks, write the report there, and return `results.json`.
+
+    The sweeps share equal runs and a report, and the first's options and processes.
+    """
     first = sweeps[0]
     name = first.options.get("device", first.shared_options.get("device"))
     pick_device(name, local_rank=first.processes - 1 if first.processes > 1 else None)
