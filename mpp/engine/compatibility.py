@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatch
+from inspect import signature
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from mmengine.logging import MMLogger
 from torch import Tensor
 
 from mpp.errors import UserError
+from mpp.registry import MODELS
 
 
 class Rules(NamedTuple):
@@ -20,11 +22,9 @@ class Rules(NamedTuple):
     remedy: str
 
 
-_ANY_POSE = "cfg.model.any_pose"  # off where a config leaves it out
-
 # Under these changes the tensors would fit, but mean something else.
 LOADING = Rules(
-    refused=("cfg.model.*.heads", "cfg.model.data_preprocessor.up", _ANY_POSE),
+    refused=("cfg.model.*.heads", "cfg.model.data_preprocessor.up", "cfg.model.any_pose"),
     noted=("cfg.model*", "dataset_meta.up"),
     remedy="Use the config that it was trained with, which lies in its work folder.",
 )
@@ -85,6 +85,15 @@ def tensor_faults(own: Mapping[str, Tensor], weights: Mapping[str, Tensor]) -> l
 def _changes(old: Any, new: Any, key: str) -> Iterator[tuple[str, str]]:
     if isinstance(old, dict) and isinstance(new, dict):
         for name in {**old, **new}:
-            yield from _changes(old.get(name), new.get(name), f"{key}.{name}")
-    elif old != new and (old or new or key != _ANY_POSE):
+            yield from _changes(_setting(old, name), _setting(new, name), f"{key}.{name}")
+    elif old != new:
         yield key, f"{key} was {old!r} and is now {new!r}"
+
+
+def _setting(cfg: dict, name: str) -> Any:
+    """One that the config of a model's component leaves out has its default."""
+    kind = MODELS.module_dict.get(str(cfg.get("type")))  # `get` would import what a file names
+    if name in cfg or kind is None:
+        return cfg.get(name)
+    option = signature(kind).parameters.get(name)
+    return option.default if option and option.default is not option.empty else None

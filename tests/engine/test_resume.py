@@ -128,6 +128,13 @@ def test_more_epochs_move_the_schedule_and_say_so(config, tmp_path, capfd):
     assert rates[-1] == pytest.approx(rates[0] / 2, rel=1e-3)
 
 
+def test_stating_a_default_is_no_change(config, tmp_path):
+    train(config, tmp_path, "--stop-after", 1, options=QUICK)
+    stated = [*QUICK, "model.data_preprocessor.up=z"]
+    train(config, tmp_path, "--resume", "--stop-after", 2, options=stated)
+    assert latest(tmp_path)["meta"]["iter"] == 2
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -28,7 +28,7 @@ def test_the_logits_and_loss_are_the_protocols(classifier_config, class_token):
 
 
 def test_weights_for_one_pose_are_refused_by_a_model_for_any():
-    with pytest.raises(UserError, match="any_pose"):
+    with pytest.raises(UserError, match="any_pose was False and is now True"):
         mpp.get_model("tiny_cls_modelnet40", pretrained=True, any_pose=True)
     assert not mpp.get_model("tiny_cls_modelnet40", pretrained=True, any_pose=False).any_pose
 
