@@ -16,6 +16,7 @@ from filelock import FileLock
 
 import mpp
 from mpp.apis import configs
+from mpp.apis.publishing import recipes
 from mpp.cli import main
 from mpp.errors import UserError
 from mpp.zoo import entries, find_weights
@@ -151,6 +152,27 @@ def test_a_run_on_the_users_folder_keeps_its_path_out(tmp_path):
     train("mpp/finetune_folder", run := tmp_path / "run", *flags)
     assert publish(run)["data_flags"] == "--data-root OBJECTFOLDER"
     assert not any(b"secret" in path.read_bytes() for path in run.glob("published/*"))
+
+
+@pytest.mark.parametrize(
+    ("digest", "given", "start"),
+    [
+        ("file", "copy.safetensors", "ours"),
+        ("checkpoint", "work_dirs/run", "ours"),
+        ("older", "ours", "WEIGHTS"),  # the name has passed to other weights
+        ("unpinned", "theirs", "theirs"),
+        ("unpinned", "https://host.invalid/a.pth", "theirs"),
+        ("unpinned", "a.pth", "WEIGHTS"),
+    ],
+)
+def test_a_start_is_named_by_its_content_where_the_zoo_knows_it(monkeypatch, digest, given, start):
+    index = {
+        "theirs": {"weights": "https://host.invalid/a.pth"},
+        "ours": {"weights": "a.safetensors", "sha256": "file", "checkpoint_sha256": "checkpoint"},
+    }
+    monkeypatch.setattr(recipes, "read_index", lambda: index)
+    meta = {"seed": 0, "init_digest": digest, "cfg": {"init_from": given}}
+    assert recipes.training_flags(meta) == f"--init {start}"
 
 
 def test_class_names_stay_text_in_the_card(run):
