@@ -10,6 +10,7 @@ from mmengine.logging import MMLogger
 
 from mpp.apis.configs import require_loaders, set_in_loaders
 from mpp.apis.models import stored_model
+from mpp.apis.runs import Scores
 from mpp.engine.classes import check_same_classes
 from mpp.engine.devices import pick_device, prepare_device
 from mpp.engine.features import build_labelled_loader, calibrate_norms, extract_features
@@ -19,7 +20,7 @@ from mpp.io.atomic import write_json
 from mpp.models.layers.init import init_default
 
 
-def probe(weights: str | Path, cfg: Config, random_seed: int | None = None) -> dict[str, float]:
+def probe(weights: str | Path, cfg: Config, random_seed: int | None = None) -> Scores:
     """Probe on the config's training and test data, and write `metrics.json` in its work folder.
 
     The model is the one that the file describes. With `random_seed`, its weights are fresh ones.
@@ -43,7 +44,7 @@ def probe(weights: str | Path, cfg: Config, random_seed: int | None = None) -> d
         calibrate_norms(model, train)
     scores = probe_features(extract_features(model, train), extract_features(model, test))
     write_json(Path(cfg.work_dir, "metrics.json"), scores)
-    return scores
+    return Scores(scores, test.dataset)
 
 
 def _untrained(weights: str | Path, seed: int) -> Any:

@@ -10,12 +10,21 @@ from mmengine.config import Config
 from mmengine.dist import is_distributed
 
 from mpp.apis.configs import require_loaders
+from mpp.engine.loaders import BatchReader
 from mpp.engine.runner import Runner
 from mpp.errors import UserError, blaming_config
 from mpp.io.atomic import write_json
 
 _TRAINING = ("train_dataloader", "train_cfg", "optim_wrapper", "param_scheduler")
 _VALIDATION = ("val_dataloader", "val_cfg", "val_evaluator")
+
+
+class Scores(dict[str, float]):
+    """Metrics by name, and the `data` that they were measured on."""
+
+    def __init__(self, metrics: dict, data: BatchReader) -> None:
+        super().__init__(metrics)
+        self.data = data
 
 
 def train(cfg: Config, stop_after: int | None = None, validate: bool = True) -> Runner:
@@ -26,7 +35,7 @@ def train(cfg: Config, stop_after: int | None = None, validate: bool = True) -> 
     return runner
 
 
-def test(cfg: Config, weights: str | Path, out: str | Path | None = None) -> dict | None:
+def test(cfg: Config, weights: str | Path, out: str | Path | None = None) -> Scores | None:
     """Score a checkpoint, and write `metrics.json` in the work folder, or the file `out`.
 
     Returns the scores on the first process, and None on the others.
@@ -40,7 +49,7 @@ def test(cfg: Config, weights: str | Path, out: str | Path | None = None) -> dic
     if runner.rank != 0:
         return None
     write_json(path, metrics)
-    return metrics
+    return Scores(metrics, runner.test_dataloader.dataset)
 
 
 @contextmanager

@@ -10,7 +10,6 @@ from mpp.apis.configs import load_config, set_in_loaders
 from mpp.apis.probe import probe
 from mpp.apis.runs import test
 from mpp.engine.checkpoints import check_registered
-from mpp.engine.runner import Runner
 from mpp.errors import UserError
 from mpp.registry import DATASETS, METRICS
 
@@ -47,9 +46,8 @@ def score_weights(
 
     if not (metrics := probe(weights, cfg) if probing else test(cfg, weights)):
         raise UserError("The test split has no labels, so the weights cannot be scored.")
-    scored = Runner.build_dataloader(cfg.test_dataloader).dataset
     flags = root and f"--data-root {kind.upper()}", up and f"--up {up}"
-    scored_on, *caveats = filter(None, (scored.describe(), scored.caveat))
+    scored_on, *caveats = filter(None, (metrics.data.describe(), metrics.data.caveat))
     if root:  # a folder's description has its path
         scored_on = scored_on.replace(str(Path(root).expanduser().resolve()), kind.upper())
     return {

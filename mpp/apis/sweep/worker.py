@@ -18,7 +18,6 @@ from torch.multiprocessing import ProcessExitedException, ProcessRaisedException
 from mpp.apis.runs import test, train
 from mpp.engine.devices import pick_device
 from mpp.engine.distributed import start_process_group
-from mpp.engine.runner import Runner
 from mpp.engine.work_dir import find_reported
 from mpp.errors import UserError
 from mpp.io.atomic import write_json
@@ -32,7 +31,7 @@ def train_and_test(cfg: Config, result_file: Path) -> None:
         dist.barrier()  # rank 0 may still be saving
     weights = find_reported(Path(cfg.work_dir))
     if (metrics := test(cfg, weights)) is not None:
-        scored = Runner.build_dataloader(cfg.test_dataloader).dataset
+        scored = metrics.data
         result = {
             "format_version": RESULT_VERSION,
             "metrics": metrics,
