@@ -109,6 +109,14 @@ class TrainSampler(Sampler[Request]):
             yield Request(batch[self.rank :: self.world_size].tolist(), seed)
 
 
+def stop_workers(loader: DataLoader) -> None:
+    """End its persistent workers. Its next use starts new ones."""
+    iterator: Any = getattr(loader, "_iterator", None)  # torch has no public way
+    if iterator is not None:
+        iterator._shutdown_workers()
+        loader._iterator = None
+
+
 @dataclass
 class LoaderConfig:
     """The keys of `train_dataloader`, `val_dataloader` and `test_dataloader`."""

@@ -2,7 +2,8 @@
 
 import platform
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -36,7 +37,7 @@ from mpp.engine.compatibility import LOADING, RESUMING, Rules, check_compatible
 from mpp.engine.devices import pick_device, prepare_device
 from mpp.engine.distributed import average_gradients, read_launch, replicate, start_process_group
 from mpp.engine.inheritance import inherit_for_run
-from mpp.engine.loaders import LoaderConfig
+from mpp.engine.loaders import LoaderConfig, stop_workers
 from mpp.engine.scalars import LazyHub
 from mpp.engine.schedulers import WarmupCosineLR
 from mpp.engine.suiting import suit_to_folder
@@ -105,7 +106,31 @@ class Runner(BaseRunner):
             self._resume, self._load_from = bool(source), source or self._load_from
             if stop_after is not None:
                 self.train_loop.stop_after(stop_after)
-            return super().train()
+            with self._working():
+                return super().train()
+
+    def val(self) -> dict:
+        with self._working():
+            return super().val()
+
+    def test(self) -> dict:
+        with self._working():
+            return super().test()
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        """Ends the loaders' workers. Left to the garbage collector, they would lose their queues
+        before they are told to stop, and it would wait 5 s for each.
+        """
+        try:
+            yield
+        finally:
+            for loop in self._built_loops():
+                stop_workers(loop.dataloader)
+
+    def _built_loops(self) -> list[BaseLoop]:
+        loops = self._train_loop, self._val_loop, self._test_loop
+        return [loop for loop in loops if isinstance(loop, BaseLoop)]
 
     # Setting up
 
@@ -313,8 +338,7 @@ class Runner(BaseRunner):
             super().dump_config()
 
     def _check_classes(self) -> None:
-        loops = self._train_loop, self._val_loop, self._test_loop
-        metas = [loop.dataloader.dataset.metainfo for loop in loops if isinstance(loop, BaseLoop)]
+        metas = [loop.dataloader.dataset.metainfo for loop in self._built_loops()]
         if hasattr(self.bare_model, "num_classes"):
             for metainfo in metas:
                 check_head(self.bare_model, metainfo)

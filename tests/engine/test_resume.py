@@ -1,10 +1,12 @@
 """Stopping and resuming changes nothing."""
 
 import shutil
+from contextlib import suppress
+from multiprocessing import active_children
 
 import pytest
 
-from tests.support import RecordHook, assert_same_training, latest, record, scalars, train
+from tests.support import RecordHook, assert_same_training, latest, record, scalars, score, train
 
 QUICK = ["default_hooks.visualization=None"]
 SETUPS = {
@@ -80,6 +82,26 @@ def test_the_seed_decides_the_weights_and_workers_and_validation_do_not(config, 
     train(config, tmp_path / "c", "--seed", 2, options=noisy)
     assert_same_training(latest(tmp_path / "a"), latest(tmp_path / "b"))
     assert record(tmp_path / "a")["steps"] != record(tmp_path / "c")["steps"]
+
+
+@pytest.mark.parametrize("failing", [False, True])
+def test_a_run_leaves_no_workers(config, tmp_path, monkeypatch, failing):
+    before, workers = set(active_children()), set()
+
+    def note(*_, **__):
+        workers.update(set(active_children()) - before)
+        if failing:
+            raise KeyError
+
+    for event in "after_val_iter", "after_test_iter":
+        monkeypatch.setattr(RecordHook, event, note)
+    options = [f"{stage}_dataloader.num_workers=1" for stage in ("train", "val", "test")]
+    options += [*QUICK, "train_cfg.max_epochs=1"]
+    with suppress(KeyError):
+        train(config, tmp_path, options=options)
+    with suppress(KeyError):
+        score(config, tmp_path / "epoch_1.pth", tmp_path, "--cfg-options", *options)
+    assert [worker.exitcode for worker in workers] == [0, 0, 0]
 
 
 def test_a_job_that_always_passes_resume_starts_from_load_from(config, tmp_path):
