@@ -253,6 +253,15 @@ def write_resampled(root, dat=False, points=96):
 TWO_TRIANGLES = "OFF\n6 2 0\n0 0 0\n1 0 0\n0 1 0\n0 0 1\n2 0 1\n0 2 1\n3 0 1 2\n3 3 4 5\n"
 
 
+def table_mesh():
+    import trimesh  # slow, and every run of the micro config imports this file
+
+    top = trimesh.creation.box(bounds=[[-8, -5, 7], [8, 5, 7.5]])
+    corners = [(x, y) for x in (-7.5, 6.75) for y in (-4.5, 3.75)]
+    legs = [trimesh.creation.box(bounds=[[x, y, 0], [x + 0.75, y + 0.75, 7]]) for x, y in corners]
+    return trimesh.util.concatenate([top, *legs])
+
+
 def write_meshes(root):
     for name in "bed", "chair", "desk":
         for split in "train", "test":

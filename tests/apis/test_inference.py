@@ -20,6 +20,7 @@ from mpp.cli import main
 from mpp.datasets import SyntheticObjects
 from mpp.errors import UserError
 from mpp.io.cloud import Cloud
+from tests.support import table_mesh
 
 CLASSIFIER, ENCODER = "tiny_cls_modelnet40", "tiny_mpp_modelnet40"
 
@@ -41,13 +42,6 @@ def extractor():
 
 def features(extractor, inputs, **options):
     return np.stack([result["features"] for result in extractor(inputs, **options)])
-
-
-def table_mesh():
-    top = trimesh.creation.box(bounds=[[-8, -5, 7], [8, 5, 7.5]])
-    corners = [(x, y) for x in (-7.5, 6.75) for y in (-4.5, 3.75)]
-    legs = [trimesh.creation.box(bounds=[[x, y, 0], [x + 0.75, y + 0.75, 7]]) for x, y in corners]
-    return trimesh.util.concatenate([top, *legs])
 
 
 def test_a_table_is_a_table_whichever_way_up_it_is_given(tmp_path):
