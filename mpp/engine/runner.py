@@ -81,6 +81,7 @@ class Runner(BaseRunner):
         """The config takes the settings that belong to its weights, and that suit its folder."""
         cfg = deepcopy(cfg if isinstance(cfg, Config) else Config(cfg))
         account, suited = inherit_for_run(cfg), suit_to_folder(cfg)
+        _tidy_text(cfg, False)
         runner = super().from_cfg(cfg)
         runner._fingerprints = suited.fingerprints
         for note in filter(None, [account, *suited.notes]):
@@ -335,6 +336,7 @@ class Runner(BaseRunner):
             )
         source = Path(self.cfg.filename or "")
         if source.resolve() != Path(self.work_dir, source.name).resolve():  # else it is the input
+            _tidy_text(self.cfg, True)
             super().dump_config()
 
     def _check_classes(self) -> None:
@@ -357,6 +359,11 @@ class Runner(BaseRunner):
 def log_to_stderr(logger: MMLogger) -> MMLogger:
     logger.handlers[0].stream = sys.stderr  # standard output is for results
     return logger
+
+
+def _tidy_text(cfg: Config, tidy: bool) -> None:
+    """A run turns its config into text three times, and yapf is slow. People read only one."""
+    vars(cfg)["_format_python_code"] = tidy
 
 
 def _versions() -> dict[str, str]:
