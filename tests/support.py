@@ -14,7 +14,9 @@ import pytest
 import torch
 from mmengine.hooks import Hook
 
+import mpp
 from mpp.cli import main
+from mpp.engine.checkpoints import as_plain, write_checkpoint
 from mpp.registry import DATASETS, HOOKS
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -116,6 +118,19 @@ def train(config, work_dir, *arguments, options=()):
 def score(config, weights, work_dir, *arguments):
     main(list(map(str, ["test", config, weights, "--work-dir", work_dir, *arguments])))
     return json.loads((work_dir / "metrics.json").read_text())
+
+
+def save_random(path, config, meta, **changes):
+    """A model with random weights, large enough that the answers depend on the cloud."""
+    cfg = mpp.load_config(config)
+    cfg.merge_from_dict({"model": changes})
+    state = mpp.get_model(cfg).state_dict()
+    for name, tensor in state.items():
+        if tensor.is_floating_point():
+            tensor += 0.2 * (torch.rand_like if "var" in name else torch.randn_like)(tensor)
+    meta = dict(cfg=as_plain(cfg.to_dict()), dataset_meta=meta)
+    write_checkpoint(dict(meta=meta, state_dict=state), path)
+    return path
 
 
 def record(work_dir, rank=0):
@@ -236,6 +251,15 @@ def write_resampled(root, dat=False, points=96):
 
 # A triangle of area 1/2 at z = 0, and one of area 2 at z = 1.
 TWO_TRIANGLES = "OFF\n6 2 0\n0 0 0\n1 0 0\n0 1 0\n0 0 1\n2 0 1\n0 2 1\n3 0 1 2\n3 3 4 5\n"
+
+
+def table_mesh():
+    import trimesh  # slow, and every run of the micro config imports this file
+
+    top = trimesh.creation.box(bounds=[[-8, -5, 7], [8, 5, 7.5]])
+    corners = [(x, y) for x in (-7.5, 6.75) for y in (-4.5, 3.75)]
+    legs = [trimesh.creation.box(bounds=[[x, y, 0], [x + 0.75, y + 0.75, 7]]) for x, y in corners]
+    return trimesh.util.concatenate([top, *legs])
 
 
 def write_meshes(root):

@@ -1,10 +1,12 @@
 """Stopping and resuming changes nothing."""
 
 import shutil
+from contextlib import suppress
+from multiprocessing import active_children
 
 import pytest
 
-from tests.support import RecordHook, assert_same_training, latest, record, scalars, train
+from tests.support import RecordHook, assert_same_training, latest, record, scalars, score, train
 
 QUICK = ["default_hooks.visualization=None"]
 SETUPS = {
@@ -82,6 +84,26 @@ def test_the_seed_decides_the_weights_and_workers_and_validation_do_not(config, 
     assert record(tmp_path / "a")["steps"] != record(tmp_path / "c")["steps"]
 
 
+@pytest.mark.parametrize("failing", [False, True])
+def test_a_run_leaves_no_workers(config, tmp_path, monkeypatch, failing):
+    before, workers = set(active_children()), set()
+
+    def note(*_, **__):
+        workers.update(set(active_children()) - before)
+        if failing:
+            raise KeyError
+
+    for event in "after_val_iter", "after_test_iter":
+        monkeypatch.setattr(RecordHook, event, note)
+    options = [f"{stage}_dataloader.num_workers=1" for stage in ("train", "val", "test")]
+    options += [*QUICK, "train_cfg.max_epochs=1"]
+    with suppress(KeyError):
+        train(config, tmp_path, options=options)
+    with suppress(KeyError):
+        score(config, tmp_path / "epoch_1.pth", tmp_path, "--cfg-options", *options)
+    assert [worker.exitcode for worker in workers] == [0, 0, 0]
+
+
 def test_a_job_that_always_passes_resume_starts_from_load_from(config, tmp_path):
     train(config, tmp_path / "source", "--stop-after", 2, options=QUICK)
     options = [*QUICK, f"load_from={tmp_path / 'source/iter_2.pth'}"]
@@ -126,6 +148,13 @@ def test_more_epochs_move_the_schedule_and_say_so(config, tmp_path, capfd):
     assert "train_cfg.max_epochs was 1 and is now 2" in capfd.readouterr().err
     rates = [line["lr"] for line in scalars(tmp_path) if "lr" in line]
     assert rates[-1] == pytest.approx(rates[0] / 2, rel=1e-3)
+
+
+def test_stating_a_default_is_no_change(config, tmp_path):
+    train(config, tmp_path, "--stop-after", 1, options=QUICK)
+    stated = [*QUICK, "model.data_preprocessor.up=z"]
+    train(config, tmp_path, "--resume", "--stop-after", 2, options=stated)
+    assert latest(tmp_path)["meta"]["iter"] == 2
 
 
 @pytest.mark.parametrize(
