@@ -51,14 +51,16 @@ Models:
 - Name: tiny_mpp_modelnet40
   In Collection: mpp
   Metadata:
-    Parameters: 1060227
-    SHA-256: c3d945e1a68998fec3282fcc7a2fc4d91bde272b54b2e6f605db8c6adcbe811e
+    Parameters: 1060099
+    SHA-256: 31cc409bee60e96073a1b4dc41cbef9517a982cd4efb663267f20296d92aa6be
   Results:
   - Task: Point Cloud Pretraining
     Dataset: ModelNet40
     Metrics:
-      svm/top1: 85.41
-      knn/top1: 83.18
+      svm/top1: 87.7634
+      svm/C: 0.1
+      knn/top1: 86.9125
+      knn/k: 5.0
   Config: configs/zoo/tiny_mpp_modelnet40.py
   Weights: mpp/zoo/weights/tiny_mpp_modelnet40.safetensors
 - Name: small_cls_anypose

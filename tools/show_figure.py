@@ -17,7 +17,7 @@ SHAPES = {"chair": 1.9, "airplane": 1.3, "table": 1.3}  # and the heights of the
 MPP, MASKPOINT, CLASSIFIER = (f"tiny_{name}_modelnet40" for name in ("mpp", "maskpoint", "cls"))
 COLUMNS = (  # a caption, a line under it, and which panel of which view
     ("Input", "1,024 points", MPP, "patches", 0),
-    ("Visible", "half of the patches", MPP, "patches", 1),
+    ("Visible", "a quarter of the patches", MPP, "patches", 1),
     ("Point-MPP", "puts the rest back", MPP, "patches", 2),
     ("MaskPoint", "occupancy, from a tenth", MASKPOINT, "occupancy", 3),
     ("Features", "of Point-MPP, as colours", MPP, "features", 0),

@@ -81,10 +81,10 @@ WORKLOADS = {
     "classify-infer": Workload("mpp/finetune_modelnet40", write_modelnet),
     "partseg": Workload("mpp/partseg_shapenetpart", write_shapenetpart, 16),
     "partseg-infer": Workload("mpp/partseg_shapenetpart", write_shapenetpart, 16),
-    "tiny-pretrain": Workload("zoo/tiny_mpp_modelnet40", _write_1024),
+    "tiny-pretrain": Workload("mpp/pretrain_modelnet40_tiny", _write_1024),
     "tiny-classify": Workload("mpp/finetune_modelnet40_tiny", _write_1024),
     "small-pretrain": Workload(
-        "zoo/tiny_mpp_modelnet40", _write_1024, options=[*_SMALL, "model.neck.heads=6"]
+        "mpp/pretrain_modelnet40_tiny", _write_1024, options=[*_SMALL, "model.neck.heads=6"]
     ),
     "small-classify": Workload("mpp/finetune_modelnet40_tiny", _write_1024, options=_SMALL),
     "maskpoint": Workload("maskpoint/pretrain_shapenet", write_shapenet),

@@ -11,5 +11,7 @@ model = dict(head=dict(num_classes=5))
 train_cfg = dict(max_epochs=150, val_interval=25)
 # An epoch is only a few steps.
 default_hooks = dict(
-    checkpoint=dict(interval=50, max_keep_ckpts=1), visualization=dict(type="ConfusionMatrixHook")
+    logger=dict(type="StepLoggerHook", interval=25),
+    checkpoint=dict(interval=50, max_keep_ckpts=1),
+    visualization=dict(type="ConfusionMatrixHook"),
 )

@@ -1,4 +1,4 @@
-# tiny_mpp_modelnet40's model on any tree of clouds and meshes. See docs/own_training.md.
+# pretrain_modelnet40_tiny's model on any tree of clouds and meshes. See docs/own_training.md.
 _base_ = ["../_base_/models/point_mpp.py", "../_base_/folder.py"]
 
 model = dict(

@@ -1,4 +1,4 @@
-# A classifier of 0.9M parameters, from scratch. docs/results.md has the trials behind the recipe.
+# A classifier of 0.9M parameters, from scratch. docs/recipes.md has the trials behind the recipe.
 _base_ = "../mpp/finetune_modelnet40_tiny.py"
 
 model = dict(

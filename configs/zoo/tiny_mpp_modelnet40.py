@@ -1,13 +1,18 @@
-# Point-MPP with about 1M parameters, on ModelNet40's training split.
-_base_ = "../mpp/pretrain_modelnet40.py"
+# Point-MPP with about 1M parameters. docs/recipes.md has the trials behind the recipe.
+_base_ = "../mpp/pretrain_modelnet40_tiny.py"
 
 model = dict(
-    backbone=dict(embedder=dict(hidden=(32, 64, 128)), width=128, depth=4, heads=4, drop_path=0),
-    neck=dict(depth=1, heads=4),
+    data_preprocessor=dict(
+        augmentations=[
+            dict(type="RandomScale", low=0.8, high=1.25),
+            dict(type="RandomShift", limit=0.1),
+        ]
+    ),
+    masker=dict(ratio=0.75),
+    token_shift=True,  # the backbone then sees only a quarter of the patches
+    strong_init=True,
 )
-train_dataloader = dict(total_batch_size=32)
-param_scheduler = dict(warmup_epochs=1, convert_to_iter_based=True)
-auto_scale_lr = dict(base_batch_size=32)
-train_cfg = dict(max_epochs=30, val_interval=5)
-default_hooks = dict(logger=dict(interval=100))
-downstream = "mpp/finetune_modelnet40_tiny"  # what `mpp sweep` goes on to
+train_dataloader = dict(total_batch_size=64)
+optim_wrapper = dict(optimizer=dict(lr=1.5e-3))
+auto_scale_lr = dict(base_batch_size=64)
+train_cfg = dict(max_epochs=20)

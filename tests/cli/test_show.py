@@ -148,7 +148,7 @@ def test_patches_come_back_in_the_files_frame(up):
     show(f"far.npy --model {MPP} --up {up} --out a.ply a.png a.html")
     shown, rows = read_ply("a.ply")
     gaps = KDTree(points).query(shown)[0]
-    assert np.bincount(rows["layer"]).tolist() == [1024, 32 * 32, 32 * 32]
+    assert np.bincount(rows["layer"]).tolist() == [1024, 16 * 32, 48 * 32]
     assert gaps[rows["layer"] < 2].max() < 1e-3 < 0.5 < gaps[rows["layer"] == 2].mean() < 10
 
 

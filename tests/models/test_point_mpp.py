@@ -149,6 +149,17 @@ def test_a_y_up_model_is_given_y_up_points():
     assert prepared.tolist() == [[[0, 1, 0]]]
 
 
+@pytest.mark.parametrize(
+    ("strong", "position", "attention"), [(False, 0.02, 0.02), (True, 2, (3 * 128) ** -0.5)]
+)
+def test_the_backbone_starts_as_strongly_as_asked(strong, position, attention):
+    backbone = mpp.get_model("mpp/pretrain_modelnet40_tiny", strong_init=strong).backbone
+    spreads = [
+        layer.weight.std().item() for layer in (backbone.position[0], backbone.blocks[0].attn.qkv)
+    ]
+    assert spreads == pytest.approx([position, attention], rel=0.15)
+
+
 def test_token_shift_needs_a_neck():
     with pytest.raises(UserError, match="neck"):
         build(token_shift=True, neck=None)

@@ -23,3 +23,9 @@ def init_default(module: nn.Module) -> None:
     for layer in module.modules():
         if hasattr(layer, "reset_parameters"):
             layer.reset_parameters()  # type: ignore[operator]
+
+
+def init_strong(module: nn.Module, position: nn.Module) -> None:
+    """PyTorch's own, and larger still in the first layer of the `position` embedding."""
+    init_default(module)
+    nn.init.normal_(next(position.parameters()), std=2)

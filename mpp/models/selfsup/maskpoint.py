@@ -9,7 +9,7 @@ from mpp.models.base import embed
 from mpp.models.groupers import Patches
 from mpp.models.heads.occupancy import OccupancyHead
 from mpp.models.layers.class_token import build_class_token
-from mpp.models.layers.init import init_default
+from mpp.models.layers.init import init_strong
 from mpp.models.layers.width import build_at_width
 from mpp.models.maskers import Mask
 from mpp.models.necks.query_decoder import QueryDecoder
@@ -58,8 +58,7 @@ class MaskPoint(MaskedPretrainer):
         self.head = build_at_width(head, width)
         self.loss = MODELS.build(loss)
         if strong_init:
-            init_default(self)
-            nn.init.normal_(next(self.backbone.position.parameters()), std=2)
+            init_strong(self, self.backbone.position)
         self.moco: Any = None
         if moco:
             if self.class_token is None:

@@ -5,6 +5,7 @@ from torch import Tensor
 
 from mpp.errors import UserError
 from mpp.models.groupers import Patches
+from mpp.models.layers.init import init_strong
 from mpp.models.layers.mask_token import MaskToken
 from mpp.models.layers.width import build_at_width
 from mpp.models.maskers import Mask
@@ -21,6 +22,7 @@ class PointMPP(MaskedPretrainer):
         neck: The position inquiry module. Without one, the head reads the backbone.
         loss_consistency: The consistency constraint, or None.
         token_shift: Keep the hidden patches from the backbone. Their tokens join at the neck.
+        strong_init: Start the backbone from larger weights than the paper's.
     """
 
     def __init__(
@@ -34,10 +36,13 @@ class PointMPP(MaskedPretrainer):
         loss_consistency: dict | None,
         token_shift: bool = False,
         data_preprocessor: dict | None = None,
+        strong_init: bool = False,
     ) -> None:
         super().__init__(grouper, masker, backbone, data_preprocessor)
         if token_shift and not neck:
             raise UserError("token_shift hands tokens to the neck, so model.neck cannot be None.")
+        if strong_init:
+            init_strong(self.backbone, self.backbone.position)
         width = self.backbone.width
         self.hidden_position = None if token_shift else MaskToken(width)
         self.neck = build_at_width(neck, width) if neck else None

@@ -35,14 +35,20 @@
       config: zoo/tiny_mpp_modelnet40
       weights: weights/tiny_mpp_modelnet40.safetensors
       metrics:
-        svm/top1: 85.41
-        knn/top1: 83.18
-      sha256: c3d945e1a68998fec3282fcc7a2fc4d91bde272b54b2e6f605db8c6adcbe811e
-      bytes: 2131446
-      parameters: 1060227
+        svm/top1: 87.7634
+        svm/C: 0.1
+        knn/top1: 86.9125
+        knn/k: 5.0
       dataset: ModelNet40
+      scored_on: 2,468 samples of ModelNet40, split test, up axis z, from HDF5 files
+      caveats: []
       data_flags: --data-root MODELNET40
-      train_flags: --cfg-options train_cfg.max_epochs=10
+      sha256: 31cc409bee60e96073a1b4dc41cbef9517a982cd4efb663267f20296d92aa6be
+      bytes: 2131158
+      parameters: 1060099
+      epoch: 20
+      checkpoint_sha256: f768335007e8ce707b6a9afe771f73979f43355f542c1948c4cd48dc923fa533
+      train_flags: ''
     small_cls_anypose:
       task: classification
       config: zoo/small_cls_anypose
