@@ -3,13 +3,10 @@
 import random
 from collections.abc import Callable
 from enum import IntEnum
-from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
-
-T = TypeVar("T")
 
 
 class Stream(IntEnum):
@@ -32,7 +29,7 @@ def seed_host(seed: int) -> None:
     torch.default_generator.manual_seed(seed)
 
 
-def draw_per_sample(draw: Callable[[Tensor], T], batch: Tensor, indices: Tensor) -> list[T]:
+def draw_per_sample[T](draw: Callable[[Tensor], T], batch: Tensor, indices: Tensor) -> list[T]:
     """Call `draw` on each sample, as a batch of one on the CPU, seeded by its data set index.
 
     A sample then gets the same draw in any batch, on any process and on any device.

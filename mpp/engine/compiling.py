@@ -108,6 +108,5 @@ def _like_eager() -> Iterator[None]:
         stack.enter_context(inductor.patch(fallback_random=True))  # the same draws
         stack.enter_context(inductor.patch(joint_custom_pre_pass=KeepSnapshots()))
         stack.enter_context(dynamo.patch(optimize_ddp=False))  # one backward: all of it, or none
-        if hasattr(functorch, "backward_pass_autocast"):  # else float32 parts get low gradients
-            stack.enter_context(functorch.patch(backward_pass_autocast="off"))
+        stack.enter_context(functorch.patch(backward_pass_autocast="off"))  # float32 stays so
         yield

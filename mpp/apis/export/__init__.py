@@ -4,8 +4,6 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-import torch
-
 import mpp
 from mpp.apis.export.pipelines import build_pipeline
 from mpp.apis.models import stored_model
@@ -33,8 +31,6 @@ def export_onnx(weights: str | Path, path: str | Path, up: str | None = None) ->
         raise UserError(f"The graph needs a file whose name ends in .onnx, and {path} is none.")
     if path.resolve() == Path(weights).resolve():
         raise UserError(f"The graph would replace the weights, {path}. Give it another name.")
-    if torch.__version__ < "2.9":  # compares as a version
-        raise UserError(f"Export needs torch 2.9 or later, and this is {torch.__version__}.")
     with needing_extra("onnx"):
         from onnx.helper import set_model_props
 

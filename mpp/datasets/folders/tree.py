@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -25,8 +24,6 @@ from mpp.io.finding import is_cloud
 from mpp.io.reading import SUFFIXES
 from mpp.io.results import is_result
 from mpp.io.sources import walk_folder
-
-T = TypeVar("T")
 
 RUNS = "work_dirs"  # holds the clouds that earlier runs wrote
 _LONE = "lone"  # among the fingerprints, where a part of the only file may have been held out
@@ -115,7 +112,7 @@ class FileTree:
         """How many of the validation and test files have one of the `fingerprints`."""
         return int(np.isin(self._prints, fingerprints)[self.splits != "train"].sum())
 
-    def read_each(self, read: Callable[[Path], T]) -> Iterator[T]:
+    def read_each[T](self, read: Callable[[Path], T]) -> Iterator[T]:
         """Goes through all the files, and then names every one that failed."""
         faults = []
         for file in self.files:

@@ -102,7 +102,7 @@ def sofa(rng: np.random.Generator) -> dict[str, Surface]:
     }
     legs = [_legs(x - 0.06, y + thick / 2 - 0.06, z, 0.03, rng).moved(y=thick / 2)] if z else []
     if rng.random() < 0.3:  # a chaise longue on one side
-        side, front = rng.choice([-1, 1]), -y - rng.uniform(0.5, 0.8)
+        side, front = int(rng.choice([-1, 1])), -y - rng.uniform(0.5, 0.8)
         chaise = box((x - 0.6, x), (front, -y), (z, seat)).scaled(x=side)
         parts["seat"] = join([parts["seat"], chaise])
         if z:
@@ -169,7 +169,7 @@ def toilet(rng: np.random.Generator) -> dict[str, Surface]:
     trunk = box((-0.09, 0.09), (0.8 * rear, rear + depth), (z * rng.choice([0, 0.65]), z))
     # The lid is hinged at the back of the seat and is either shut or upright.
     lid = cylinder(1, (0, 0.015)).scaled(radius, rear).moved(y=-rear)
-    lid = lid.tilted(rng.choice([0, np.pi / 2])).moved(y=rear - 0.015, z=z + 0.025)
+    lid = lid.tilted(float(rng.choice([0, np.pi / 2]))).moved(y=rear - 0.015, z=z + 0.025)
     seat = revolve([(1, 0), (1, 0.025), (0.65, 0.025), (0.65, 0)]).scaled(radius, rear)
     return {
         "bowl": join([bowl, trunk]),

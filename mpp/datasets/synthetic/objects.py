@@ -13,7 +13,7 @@ from mpp.datasets.synthetic.surfaces import Surface, arc, cylinder, join, revolv
 
 
 def lamp(rng: np.random.Generator) -> dict[str, Surface]:
-    style = rng.choice(["floor", "table", "desk"])
+    style = str(rng.choice(["floor", "table", "desk"]))
     if style == "floor":
         z, foot, radius, pole = rng.uniform((1.3, 0.12, 0.15, 0.012), (1.8, 0.19, 0.27, 0.02))
     else:
@@ -99,7 +99,7 @@ def airplane(rng: np.random.Generator) -> dict[str, Surface]:
         (0, 1),
     ]
     body = revolve(profile).scaled(radius, radius).tilted(np.pi / 2)
-    style = rng.choice(["straight", "swept", "delta"], p=[0.3, 0.5, 0.2])
+    style = str(rng.choice(["straight", "swept", "delta"], p=[0.3, 0.5, 0.2]))
     length, span, chord, taper, sweep = rng.uniform(
         *{
             "straight": ((8, 0.5, 0.13, 0.5, 0), (25, 0.68, 0.19, 0.9, 0.08)),

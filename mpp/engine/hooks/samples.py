@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from mmengine.dist import all_gather_object, is_main_process
 from mmengine.hooks import Hook
 
 from mpp.errors import check_positive
 
-T = TypeVar("T")
 
-
-class SampleHook(Hook, Generic[T]):
+class SampleHook[T](Hook):
     """Gathers a few predictions from all ranks, in a test and in a run's last validation.
 
     Args:
