@@ -19,25 +19,15 @@ from mpp.io.atomic import atomic_write, write_bytes
 from mpp.io.digests import digest_file
 from mpp.registry import MODELS, TRANSFORMS
 from mpp.zoo import find_weights, read_index
+from mpp.zoo.old_format import Skipped, is_old_format, read_old_format
 
 FORMAT_VERSION = 1
 _WEIGHTS = ".safetensors"
 _DAMAGE = (
     *(pickle.UnpicklingError, safetensors.SafetensorError),
-    *(RuntimeError, OSError, EOFError, LookupError, TypeError, ValueError),
+    *(RuntimeError, OSError, EOFError, LookupError, AttributeError, TypeError, ValueError),
+    *(MemoryError, OverflowError),  # from a length in a pickle
 )
-
-
-class _Skipped:
-    """Stands in for the options and scores in a published file, so that none is ever built."""
-
-    def __init__(self, *_: object) -> None:
-        pass
-
-    def __setstate__(self, _: object) -> None:
-        pass
-
-
 _SKIPPED = (
     *("argparse.Namespace", "numpy.dtype"),
     *("numpy.core.multiarray.scalar", "numpy._core.multiarray.scalar"),  # moved in NumPy 2
@@ -116,10 +106,12 @@ def digest_checkpoint(path: str | Path) -> str:
 
 
 def _open(file: Path) -> Any:
+    if is_old_format(file):
+        return read_old_format(file)
     if file.suffix.lower() != _WEIGHTS:
-        with torch.serialization.safe_globals([(_Skipped, name) for name in _SKIPPED]):
+        with torch.serialization.safe_globals([(Skipped, name) for name in _SKIPPED]):
             # Mapped, so that only what is used is read: two thirds of a file are the optimiser's.
-            # That fails on some file systems, on torch's old format, and on a name not in UTF-8.
+            # That fails on some file systems, and on a name not in UTF-8.
             with suppress(*_DAMAGE):
                 return torch.load(file, map_location="cpu", weights_only=True, mmap=True)
             return torch.load(file, map_location="cpu", weights_only=True)

@@ -7,7 +7,7 @@ lead to stand-ins, which build nothing but arrays of numbers.
 import pickle
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from mpp.errors import UserError
 def read_pickle(path: Path) -> Any:
     with path.open("rb") as file:
         try:
-            return _Unpickler(file, encoding="latin1").load()  # Python 2 kept bytes in strings
+            return StandInUnpickler(file, NUMPY_STAND_INS).load()
         except Exception as error:  # damage can raise anything
             raise UserError(
                 f"Cannot read {path}: {error}. It must be a whole pickle of NumPy arrays of "
@@ -46,7 +46,7 @@ def _from_buffer(data: Any, dtype: _Dtype, shape: Any = (), order: Any = "C") ->
     return np.frombuffer(data, dtype.real).reshape(shape, order=order).view(_Array)
 
 
-_STAND_INS = {
+NUMPY_STAND_INS: dict[str, Any] = {
     "numpy.dtype": _Dtype,
     "numpy.ndarray": None,  # only ever an argument of _reconstruct
     "numpy.core.multiarray._reconstruct": lambda *_: _Array(0),
@@ -56,9 +56,15 @@ _STAND_INS = {
 }
 
 
-class _Unpickler(pickle.Unpickler):
+class StandInUnpickler(pickle.Unpickler):
+    """Imports nothing: a name leads to its stand-in, or is refused."""
+
+    def __init__(self, file: BinaryIO, stand_ins: dict[str, Any]) -> None:
+        super().__init__(file, encoding="latin1")  # Python 2 kept bytes in strings
+        self.stand_ins = stand_ins
+
     def find_class(self, module: str, name: str) -> Any:
         known = f"{module}.{name}".replace("numpy._core.", "numpy.core.")  # moved in NumPy 2
-        if known not in _STAND_INS:
+        if known not in self.stand_ins:
             raise pickle.UnpicklingError(f"it asks for {module}.{name}")
-        return _STAND_INS[known]
+        return self.stand_ins[known]

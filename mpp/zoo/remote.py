@@ -18,10 +18,10 @@ from mpp.datasets.cache import cache_folder
 from mpp.errors import UserError
 from mpp.io.digests import digest_file
 from mpp.io.download import download
+from mpp.zoo.old_format import is_old_format
 
 _SUFFIXES = (".safetensors", ".pth")
 _HUB = re.compile(r"hf://([^/@]+/[^/@]+)(?:@(refs/pr/\d+|[^/]+))?/(.+)")
-_OLD_TORCH = b"\x80\x02\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19"  # how torch.save began before zip files
 
 
 def fetch(address: str, sha256: str | None = None, again: bool = False) -> Path:
@@ -85,10 +85,10 @@ def _suffix(file: Path) -> str:
     with suppress(*damage), ZipFile(file) as archive:
         if any(name.endswith("/data.pkl") for name in archive.namelist()) and not archive.testzip():
             return ".pth"
+    if is_old_format(file):
+        return ".pth"
     with file.open("rb") as content:
         start = content.read(256)
-    if start.startswith(_OLD_TORCH):
-        return ".pth"
     kind = "a web page" if start.lstrip().startswith(b"<") else "no whole safetensors or torch file"
     raise UserError(f"It is {kind}. Give the address of the file itself, or try again later.")
 

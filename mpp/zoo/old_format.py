@@ -1,0 +1,81 @@
+"""Files that torch saved before 1.6, as 3DETR's may be. It now opens them only unrestricted.
+
+Three pickles of a header come first. Then come the content's pickle, whose tensors point into
+storages, a pickle of the storages' keys, and for each key a count and its little-endian values.
+"""
+
+from collections import OrderedDict
+from pathlib import Path
+from pickle import UnpicklingError
+from typing import Any, BinaryIO
+
+import torch
+from torch import Tensor
+
+from mpp.io.pickles import NUMPY_STAND_INS, StandInUnpickler
+
+_START = b"\x80\x02\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19"
+
+
+class Skipped:
+    """Stands in for the options and scores in a published file, so that none is ever built."""
+
+    def __init__(self, *_: object) -> None:
+        pass
+
+    def __setstate__(self, _: object) -> None:
+        pass
+
+
+def _view(storage: Tensor, offset: int, size: tuple, stride: tuple, *_: object) -> Tensor:
+    return storage.as_strided(size, stride, offset)  # refuses to reach past the storage
+
+
+_STAND_INS = NUMPY_STAND_INS | {
+    "argparse.Namespace": Skipped,
+    "collections.OrderedDict": OrderedDict,
+    "torch._utils._rebuild_tensor_v2": _view,
+    "torch.BoolStorage": torch.bool,
+    "torch.DoubleStorage": torch.float64,
+    "torch.FloatStorage": torch.float32,
+    "torch.HalfStorage": torch.float16,
+    "torch.LongStorage": torch.int64,
+}
+
+
+class _Unpickler(StandInUnpickler):
+    """Its tensors are views of `storages`, which are still to be filled."""
+
+    def __init__(self, file: BinaryIO, room: int) -> None:
+        super().__init__(file, _STAND_INS)
+        self.storages: dict[str, Tensor] = {}
+        self.room = room  # bytes
+
+    def persistent_load(self, saved: tuple) -> Tensor:
+        _, dtype, key, _, count, part = saved
+        if key not in self.storages:
+            self.room -= count * dtype.itemsize
+            if self.room < 0 or part is not None:
+                raise UnpicklingError("it claims more values than it holds")
+            self.storages[key] = torch.empty(count, dtype=dtype)
+        return self.storages[key]
+
+
+def is_old_format(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_START)) == _START
+
+
+def read_old_format(path: Path) -> Any:
+    with path.open("rb") as file:
+        for _ in range(3):
+            StandInUnpickler(file, {}).load()
+        unpickler = _Unpickler(file, path.stat().st_size)
+        content, keys = unpickler.load(), StandInUnpickler(file, {}).load()
+        if sorted(keys) != sorted(unpickler.storages):
+            raise UnpicklingError("it lacks the values of a tensor")
+        for storage in map(unpickler.storages.__getitem__, keys):
+            count = int.from_bytes(file.read(8), "little")
+            if count != len(storage) or file.readinto(storage.numpy().data) != storage.nbytes:
+                raise UnpicklingError("it is cut short")
+    return content

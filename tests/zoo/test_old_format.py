@@ -1,0 +1,82 @@
+"""Our reader of torch's old format, against the files that torch itself writes."""
+
+import argparse
+import io
+import os
+import random
+from contextlib import suppress
+
+import numpy as np
+import pytest
+import torch
+
+from mpp.engine.checkpoints import read_checkpoint
+from mpp.errors import UserError
+from mpp.zoo.old_format import Skipped, read_old_format
+
+
+def saved(content):
+    torch.save(content, buffer := io.BytesIO(), _use_new_zipfile_serialization=False)
+    return buffer.getvalue()
+
+
+def checkpoint():
+    return {"format_version": 1, "state_dict": torch.nn.BatchNorm1d(300).state_dict()}
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "old.pth"
+
+
+def test_tensors_of_each_type_and_views_of_one_storage(file):
+    grid = torch.randn(4, 6)
+    tensors = {"grid": grid, "turned": grid.T, "part": grid[1:, ::2], "none": torch.empty(0)}
+    tensors |= {"half": grid.half(), "double": grid.double(), "bool": grid > 0}
+    tensors |= {"count": torch.tensor(7)}
+    beside = {"args": argparse.Namespace(lr=0.1), "score": np.float64(0.5)}
+    file.write_bytes(saved({"model": tensors, **beside}))
+    found = read_old_format(file)
+    torch.testing.assert_close(found["model"], tensors, rtol=0, atol=0)
+    assert isinstance(found["args"], Skipped) and found["score"] == 0.5
+
+
+def test_code_is_not_run(file, tmp_path):
+    class Code:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    file.write_bytes(saved(checkpoint() | {"meta": Code()}))
+    with pytest.raises(UserError, match="more than tensors"):
+        read_checkpoint(file)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_file_cut_anywhere_is_refused(file):
+    whole = saved(checkpoint())
+    file.write_bytes(whole)
+    torch.testing.assert_close(read_checkpoint(file), checkpoint())
+    for length in range(len(whole) - 1, 0, -37):
+        file.write_bytes(whole[:length])
+        with pytest.raises(UserError, match="cut short"):
+            read_checkpoint(file)
+
+
+def test_a_count_past_the_files_size_is_refused_before_memory_is_taken(file, monkeypatch):
+    whole, count = saved(checkpoint()), b"M" + (300).to_bytes(2, "little")
+    file.write_bytes(whole.replace(count, b"J" + (2**31 - 1).to_bytes(4, "little"), 1))
+    monkeypatch.setattr(torch, "empty", lambda *_, **__: pytest.fail("It takes the memory."))
+    with pytest.raises(UserError, match="cut short"):
+        read_checkpoint(file)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_damage_raises_nothing_but_our_error(file):
+    whole, rng, opened = saved(checkpoint()), random.Random(0), 0
+    for _ in range(300):
+        damaged = bytearray(whole)
+        damaged[rng.randrange(15, 1000)] = rng.randrange(256)
+        file.write_bytes(damaged)
+        with suppress(UserError):
+            opened += bool(read_checkpoint(file))
+    assert opened < 200
