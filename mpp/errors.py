@@ -8,7 +8,7 @@ from difflib import get_close_matches
 EXTRAS = {
     "las": "laspy lazrs pyproj",
     "pcd": "pypcd4",
-    "onnx": "onnx onnx-ir onnxruntime onnxscript torch",
+    "onnx": "onnx onnx-ir onnxruntime onnxscript",
 }
 
 

@@ -49,8 +49,8 @@ def three_interpolate(queries: Tensor, points: Tensor, features: Tensor) -> Tens
     distances, indices = knn(queries, points, min(3, points.shape[1]))
     weights = 1 / (distances.square() + 1e-8)
     weights = weights / weights.sum(-1, keepdim=True)
-    # ONNX would make embedding_bag a loop over the queries, and a trace cannot save `_Blend`.
-    if torch.compiler.is_compiling() or torch.jit.is_tracing():
+    # ONNX would make embedding_bag a loop over the queries.
+    if torch.compiler.is_compiling():
         pairs = zip(indices.unbind(2), weights.to(features.dtype).split(1, 2), strict=True)
         first, *others = (take(features, rows) * weight for rows, weight in pairs)
         return sum(others, first)

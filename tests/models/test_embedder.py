@@ -72,13 +72,10 @@ def test_kept_patches_are_as_if_all_had_been_embedded(training):
     torch.testing.assert_close(ours, theirs, rtol=1e-9, atol=1e-9)
 
 
-@pytest.mark.parametrize("mixed", [False, True])
-def test_at_full_size_rounding_is_no_worse_than_in_the_plain_layers(mixed):
-    embedder, contents, probe = (
-        scrambled(384),
-        0.1 * torch.randn(2, 32, 32, 3),
-        torch.randn(2, 32, 384),
-    )
+def rounding_errors(mixed):
+    """Of four results beside float64's: ours, and then the plain layers', (2, 4)."""
+    embedder = scrambled(384)
+    contents, probe = 0.1 * torch.randn(2, 32, 32, 3), torch.randn(2, 32, 384)
     truth = results(deepcopy(embedder).double(), plain, contents.double(), probe)
 
     def errors(forward):
@@ -90,7 +87,14 @@ def test_at_full_size_rounding_is_no_worse_than_in_the_plain_layers(mixed):
         names = "tokens", "first_conv.0.weight", "second_conv.0.weight", "second_conv.1.running_var"
         return torch.stack([(found[n] - truth[n]).norm() / truth[n].norm() for n in names])
 
-    assert (errors(MiniPointNet.forward) < 2 * errors(plain) + 1e-5).all()
+    return torch.stack([errors(MiniPointNet.forward), errors(plain)])
+
+
+@pytest.mark.parametrize(("mixed", "draws"), [(False, 5), (True, 1)])
+def test_at_full_size_rounding_is_no_worse_than_in_the_plain_layers(mixed, draws):
+    # A gradient jumps where rounding tips a ReLU or a maximum. In float32 that is rare, and large.
+    ours, theirs = torch.stack([rounding_errors(mixed) for _ in range(draws)]).median(0).values
+    assert (ours < 2 * theirs + 1e-5).all()
 
 
 def test_the_route_for_gpus_and_export_is_the_same_function(monkeypatch):

@@ -131,4 +131,4 @@ def test_gradients_hold_under_torch_func():
 def test_a_trace_keeps_none_of_its_examples_padding():
     model = SetAggregation(8, (4, 4)).eval()
     padded, other = torch.randn(2, 3, 1, 3).repeat(1, 1, 6, 1), torch.randn(2, 3, 6, 3)
-    torch.testing.assert_close(torch.jit.trace(model, padded)(other), model(other))
+    torch.testing.assert_close(torch.export.export(model, (padded,)).module()(other), model(other))

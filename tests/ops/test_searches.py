@@ -187,11 +187,12 @@ def test_interpolation_sums_the_gradient_of_many_queries(dtype, tolerance):
     torch.testing.assert_close(features.grad.double(), expected, atol=0, rtol=tolerance)
 
 
-@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore:.*torch.jit.*")
 def test_a_traced_interpolation_can_be_saved():
     example, other = torch.randn(2, 3, 2, 9, 3)
-    saved = torch.jit.trace(ops.three_interpolate, tuple(example)).save_to_buffer()
-    loaded = torch.jit.load(io.BytesIO(saved))
+    module = torch.nn.Module()
+    module.forward = ops.three_interpolate
+    torch.export.save(torch.export.export(module, tuple(example)), saved := io.BytesIO())
+    loaded = torch.export.load(io.BytesIO(saved.getvalue())).module()
     torch.testing.assert_close(loaded(*other), ops.three_interpolate(*other))
 
 

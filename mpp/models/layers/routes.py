@@ -10,7 +10,7 @@ _CHUNK = 2**20  # values worked on at once, so that they stay in the cache
 
 def is_eager_cpu(x: Tensor) -> bool:
     """Whether shapes may depend on values. GPUs, tracers and `torch.func` want plain layers."""
-    traced = torch.compiler.is_compiling() or torch.jit.is_tracing()
+    traced = torch.compiler.is_compiling()
     return x.is_cpu and not traced and not torch._C._are_functorch_transforms_active()
 
 

@@ -32,7 +32,7 @@ def run(name: str, clouds: Tensor, *args: Any) -> Any:
     """Run the fastest kernel for the device of `clouds`; tensor operations when exporting."""
     if torch.compiler.is_dynamo_compiling() and _traced[-1] is plain:
         return getattr(torch.ops.mpp, name)(clouds, *args)
-    if torch.compiler.is_compiling() or torch.jit.is_tracing():
+    if torch.compiler.is_compiling():
         return getattr(_traced[-1], name)(clouds, *args)
     return _launch(name, clouds, *args)
 
