@@ -83,6 +83,11 @@ def test_quarter_turns_are_equally_likely():
     assert counts.min() > 430
 
 
+def test_steps_cannot_pass_the_limit():
+    with pytest.raises(UserError, match="multiple of its step"):
+        datasets.RandomTurn(limit=50, step=90)
+
+
 def test_x_and_y_flip_independently():
     flipped = datasets.RandomFlip()({"points": torch.ones(2000, 1, 3)})["points"][:, 0]
     signs, counts = flipped.unique(dim=0, return_counts=True)

@@ -65,6 +65,8 @@ class RandomTurn(nn.Module):
         self.step = step and math.radians(step)
         if limit is not None and not 0 <= limit <= 180:
             raise UserError(f"RandomTurn needs a limit from 0 to 180 degrees, got {limit}.")
+        if limit and step and not math.isclose(limit, step * round(limit / step)):
+            raise UserError(f"RandomTurn's limit, {limit}, must be a multiple of its step, {step}.")
         self.axis = checked_axis(axis or up)
         self.angles = tuple(map(math.radians, (0, 360) if limit is None else (-limit, limit)))
 
