@@ -11,5 +11,6 @@ model = dict(
     grouper=dict(num_patches=128, training_patches=64),
     masker=dict(ratio=0.75),
     token_shift=True,
+    strong_init=True,
 )
 downstream = "mpp/finetune_modelnet40_tuned"
