@@ -25,8 +25,7 @@ FORMAT_VERSION = 1
 _WEIGHTS = ".safetensors"
 _DAMAGE = (
     *(pickle.UnpicklingError, safetensors.SafetensorError),
-    *(RuntimeError, OSError, EOFError, LookupError, AttributeError, TypeError, ValueError),
-    *(MemoryError, OverflowError),  # from a length in a pickle
+    *(RuntimeError, OSError, EOFError, LookupError, TypeError, ValueError),
 )
 _SKIPPED = (
     *("argparse.Namespace", "numpy.dtype"),

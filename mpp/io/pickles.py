@@ -7,7 +7,7 @@ lead to stand-ins, which build nothing but arrays of numbers.
 import pickle
 import re
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, ClassVar
 
 import numpy as np
 
@@ -56,8 +56,11 @@ NUMPY_STAND_INS: dict[str, Any] = {
 }
 
 
-class StandInUnpickler(pickle.Unpickler):
-    """Imports nothing: a name leads to its stand-in, or is refused."""
+class StandInUnpickler(pickle._Unpickler):
+    """Imports nothing: a name leads to its stand-in, or is refused.
+
+    The base is the one in Python, as the one in C fills as much memory as a file's indices ask for.
+    """
 
     def __init__(self, file: BinaryIO, stand_ins: dict[str, Any]) -> None:
         super().__init__(file, encoding="latin1")  # Python 2 kept bytes in strings
@@ -68,3 +71,9 @@ class StandInUnpickler(pickle.Unpickler):
         if known not in self.stand_ins:
             raise pickle.UnpicklingError(f"it asks for {module}.{name}")
         return self.stand_ins[known]
+
+    def _load_bytearray(self: Any) -> None:
+        """The stock one fills the claimed length before it reads."""
+        self.append(bytearray(self.read(int.from_bytes(self.read(8), "little"))))
+
+    dispatch: ClassVar = pickle._Unpickler.dispatch | {pickle.BYTEARRAY8[0]: _load_bytearray}

@@ -4,14 +4,17 @@ Three pickles of a header come first. Then come the content's pickle, whose tens
 storages, a pickle of the storages' keys, and for each key a count and its little-endian values.
 """
 
+import math
 from collections import OrderedDict
+from io import BufferedReader
 from pathlib import Path
 from pickle import UnpicklingError
-from typing import Any, BinaryIO
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from mpp.errors import UserError
 from mpp.io.pickles import NUMPY_STAND_INS, StandInUnpickler
 
 _START = b"\x80\x02\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19"
@@ -28,17 +31,22 @@ class Skipped:
 
 
 def _view(storage: Tensor, offset: int, size: tuple, stride: tuple, *_: object) -> Tensor:
+    if math.prod(size) > len(storage):
+        raise UnpicklingError("a tensor is larger than its storage")
     return storage.as_strided(size, stride, offset)  # refuses to reach past the storage
 
 
 _STAND_INS = NUMPY_STAND_INS | {
     "argparse.Namespace": Skipped,
-    "collections.OrderedDict": OrderedDict,
+    "collections.OrderedDict": lambda: OrderedDict(),
     "torch._utils._rebuild_tensor_v2": _view,
+    "torch._utils._rebuild_parameter": lambda tensor, *_: tensor,
     "torch.BoolStorage": torch.bool,
+    "torch.ByteStorage": torch.uint8,
     "torch.DoubleStorage": torch.float64,
     "torch.FloatStorage": torch.float32,
     "torch.HalfStorage": torch.float16,
+    "torch.IntStorage": torch.int32,
     "torch.LongStorage": torch.int64,
 }
 
@@ -46,7 +54,7 @@ _STAND_INS = NUMPY_STAND_INS | {
 class _Unpickler(StandInUnpickler):
     """Its tensors are views of `storages`, which are still to be filled."""
 
-    def __init__(self, file: BinaryIO, room: int) -> None:
+    def __init__(self, file: BufferedReader, room: int) -> None:
         super().__init__(file, _STAND_INS)
         self.storages: dict[str, Tensor] = {}
         self.room = room  # bytes
@@ -57,7 +65,8 @@ class _Unpickler(StandInUnpickler):
             self.room -= count * dtype.itemsize
             if self.room < 0 or part is not None:
                 raise UnpicklingError("it claims more values than it holds")
-            self.storages[key] = torch.empty(count, dtype=dtype)
+            # NumPy's memory cannot be resized, which a tensor's pickled state could ask for.
+            self.storages[key] = torch.from_numpy(torch.empty(count, dtype=dtype).numpy())
         return self.storages[key]
 
 
@@ -68,14 +77,24 @@ def is_old_format(path: Path) -> bool:
 
 def read_old_format(path: Path) -> Any:
     with path.open("rb") as file:
-        for _ in range(3):
-            StandInUnpickler(file, {}).load()
-        unpickler = _Unpickler(file, path.stat().st_size)
-        content, keys = unpickler.load(), StandInUnpickler(file, {}).load()
-        if sorted(keys) != sorted(unpickler.storages):
-            raise UnpicklingError("it lacks the values of a tensor")
-        for storage in map(unpickler.storages.__getitem__, keys):
-            count = int.from_bytes(file.read(8), "little")
-            if count != len(storage) or file.readinto(storage.numpy().data) != storage.nbytes:
-                raise UnpicklingError("it is cut short")
+        try:
+            return _read(file, path.stat().st_size)
+        except Exception as error:  # damage can raise anything
+            raise UserError(
+                f"Cannot open {path}: it is cut short, or holds more than tensors and plain data "
+                f"({error!r})."
+            ) from error
+
+
+def _read(file: BufferedReader, size: int) -> Any:
+    for _ in range(3):
+        StandInUnpickler(file, {}).load()
+    unpickler = _Unpickler(file, size)
+    content, keys = unpickler.load(), StandInUnpickler(file, {}).load()
+    if sorted(keys) != sorted(unpickler.storages):
+        raise UnpicklingError("it lacks the values of a tensor")
+    for storage in map(unpickler.storages.__getitem__, keys):
+        count = int.from_bytes(file.read(8), "little")
+        if count != len(storage) or file.readinto(storage.numpy().data) != storage.nbytes:
+            raise UnpicklingError("it ends within a tensor")
     return content

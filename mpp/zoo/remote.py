@@ -18,7 +18,7 @@ from mpp.datasets.cache import cache_folder
 from mpp.errors import UserError
 from mpp.io.digests import digest_file
 from mpp.io.download import download
-from mpp.zoo.old_format import is_old_format
+from mpp.zoo.old_format import is_old_format, read_old_format
 
 _SUFFIXES = (".safetensors", ".pth")
 _HUB = re.compile(r"hf://([^/@]+/[^/@]+)(?:@(refs/pr/\d+|[^/]+))?/(.+)")
@@ -78,15 +78,16 @@ def _fill(folder: Path, address: str, sha256: str | None) -> Path:
 
 
 def _suffix(file: Path) -> str:
-    """By the content, which is neither unpickled nor trusted to be what its address says."""
+    """By the content, which is not trusted to be what its address says."""
     with suppress(safetensors.SafetensorError), safetensors.safe_open(file, "np"):
         return ".safetensors"
     damage = BadZipFile, zlib.error, EOFError, RuntimeError, ValueError
     with suppress(*damage), ZipFile(file) as archive:
         if any(name.endswith("/data.pkl") for name in archive.namelist()) and not archive.testzip():
             return ".pth"
-    if is_old_format(file):
-        return ".pth"
+    with suppress(UserError):
+        if is_old_format(file) and read_old_format(file):
+            return ".pth"
     with file.open("rb") as content:
         start = content.read(256)
     kind = "a web page" if start.lstrip().startswith(b"<") else "no whole safetensors or torch file"

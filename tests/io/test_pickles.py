@@ -1,5 +1,6 @@
 import os
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -59,3 +60,17 @@ def test_objects_and_damage_are_refused(tmp_path, content):
     (tmp_path / "a.pkl").write_bytes(content)
     with pytest.raises(UserError, match=r"Cannot read .*a\.pkl"):
         read_pickle(tmp_path / "a.pkl")
+
+
+def test_a_huge_index_takes_no_memory_and_a_false_length_is_refused(tmp_path):
+    huge = (2**27).to_bytes(4, "little")
+    (index := tmp_path / "a.pkl").write_bytes(b"\x80\x02Nr" + huge + b".")
+    (length := tmp_path / "b.pkl").write_bytes(b"\x80\x05\x96" + huge + bytes(4) + b".")
+    tracemalloc.start()
+    try:
+        assert read_pickle(index) is None
+        assert tracemalloc.get_traced_memory()[1] < 2**20
+    finally:
+        tracemalloc.stop()
+    with pytest.raises(UserError, match="whole pickle"):
+        read_pickle(length)

@@ -33,7 +33,8 @@ def test_tensors_of_each_type_and_views_of_one_storage(file):
     grid = torch.randn(4, 6)
     tensors = {"grid": grid, "turned": grid.T, "part": grid[1:, ::2], "none": torch.empty(0)}
     tensors |= {"half": grid.half(), "double": grid.double(), "bool": grid > 0}
-    tensors |= {"count": torch.tensor(7)}
+    tensors |= {"count": torch.tensor(7), "bytes": torch.get_rng_state(), "int": grid.int()}
+    tensors |= {"parameter": torch.nn.Parameter(grid)}
     beside = {"args": argparse.Namespace(lr=0.1), "score": np.float64(0.5)}
     file.write_bytes(saved({"model": tensors, **beside}))
     found = read_old_format(file)
@@ -68,6 +69,21 @@ def test_a_count_past_the_files_size_is_refused_before_memory_is_taken(file, mon
     monkeypatch.setattr(torch, "empty", lambda *_, **__: pytest.fail("It takes the memory."))
     with pytest.raises(UserError, match="cut short"):
         read_checkpoint(file)
+
+
+class Grown:
+    """A tensor whose pickled state makes it longer than its storage."""
+
+    def __reduce__(self):
+        tensor = torch.ones(2)
+        return *tensor.__reduce_ex__(2), (tensor, 0, (10**6,), (1,))
+
+
+@pytest.mark.parametrize("tensor", [torch.ones(1).expand(10**6), Grown()])
+def test_a_tensor_is_no_larger_than_its_storage(file, tensor):
+    file.write_bytes(saved({"a": tensor}))
+    with pytest.raises(UserError, match=r"larger than its storage|not resizable"):
+        read_old_format(file)
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -136,9 +136,10 @@ def test_two_versions_of_a_file_are_not_mixed(server):
         (saved()[:-100], "no whole"),
         (saved().replace(np.float32(77).tobytes(), bytes(4)), "no whole"),
         (zipped(), "no whole"),
+        (saved(_use_new_zipfile_serialization=False)[:-100], "no whole"),
         (None, "404"),
     ],
-    ids=["page", "json", "empty", "cut", "cut zip", "spoilt zip", "other zip", "absent"],
+    ids=["page", "json", "empty", "cut", "cut zip", "spoilt zip", "other zip", "cut old", "absent"],
 )
 def test_only_weights_are_cached(server, cache, body, message, pin):
     server.files["a.safetensors"], server.sized = body, False
