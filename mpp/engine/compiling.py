@@ -105,7 +105,9 @@ def _like_eager() -> Iterator[None]:
     from mpp.engine.snapshots import KeepSnapshots
 
     with ExitStack() as stack:
-        stack.enter_context(inductor.patch(fallback_random=True))  # the same draws
+        stack.enter_context(inductor.patch(fallback_random=True))  # the same draws, in their order
+        stack.enter_context(inductor.patch(reorder_for_locality=False))
+        stack.enter_context(inductor.patch(reorder_for_peak_memory=False))
         stack.enter_context(inductor.patch(joint_custom_pre_pass=KeepSnapshots()))
         stack.enter_context(dynamo.patch(optimize_ddp=False))  # one backward: all of it, or none
         stack.enter_context(functorch.patch(backward_pass_autocast="off"))  # float32 stays so
