@@ -80,12 +80,13 @@ class Bench:
                 flags += [] if on_cpu else ["compile=True"]  # as a long run is by default
                 training = "train", config, "--no-validate", "--stop-after", self.steps
                 _, log, peak_mb = self.run("-m", "mpp", *training, *flags)
-        lines = "\n".join([line for line in log.splitlines() if " eta: " in line][1:])
+        lines = "\n".join(line for line in log.splitlines() if " eta: " in line)
 
         def logged(name: str) -> list[float]:
             return list(map(float, re.findall(rf" {name}: ([\d.]+)", lines)))
 
-        return Turn(median(logged("time")), peak_mb if on_cpu else max(logged("memory")))
+        # The first line is warm-up, and has the peak: a CUDA graph's replay allocates nothing.
+        return Turn(median(logged("time")[1:]), peak_mb if on_cpu else max(logged("memory")))
 
     def weights(self) -> Path:
         """Any weights take the same time, so these are trained for one step."""
