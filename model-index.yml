@@ -26,26 +26,28 @@ Models:
   In Collection: mpp
   Metadata:
     Parameters: 899496
-    SHA-256: 55391c50a69feb1a416d0ac41e69ee89d209ed0df0fd7fe108d3734050d239be
+    SHA-256: 27898cffc981936fd5ecf897c18933d606bf81b961527314f506f3302ae076db
   Results:
   - Task: Point Cloud Classification
     Dataset: ModelNet40
     Metrics:
-      accuracy/top1: 91.6126
-      accuracy/mean_class: 88.3407
+      accuracy/top1: 90.9643
+      accuracy/mean_class: 87.7541
   Config: configs/zoo/tiny_cls_modelnet40.py
   Weights: mpp/zoo/weights/tiny_cls_modelnet40.safetensors
 - Name: tiny_maskpoint_modelnet40
   In Collection: mpp
   Metadata:
     Parameters: 1050946
-    SHA-256: ac9b03dbd57192e17801fbbc61d98b77bc03a74ff123ff809fc3ecbb66bfce95
+    SHA-256: fbe240b2d69324af3440325a53d965fd4a49622bd595583d2442683f23660c56
   Results:
   - Task: Point Cloud Pretraining
     Dataset: ModelNet40
     Metrics:
-      svm/top1: 86.79
-      knn/top1: 86.14
+      svm/top1: 88.4522
+      svm/C: 0.1
+      knn/top1: 87.3987
+      knn/k: 5.0
   Config: configs/zoo/tiny_maskpoint_modelnet40.py
   Weights: mpp/zoo/weights/tiny_maskpoint_modelnet40.safetensors
 - Name: tiny_mpp_modelnet40
@@ -67,15 +69,43 @@ Models:
   In Collection: mpp
   Metadata:
     Parameters: 2910888
-    SHA-256: 9183370ec3bc1800134d7b89aa6c453425f96097ef34e616cc36b35e9ee723ae
+    SHA-256: 557292a3a1fe153ade7086de158c181440af22524654ad4c5f031855eab3e2b9
   Results:
   - Task: Point Cloud Classification
     Dataset: ModelNet40
     Metrics:
-      accuracy/top1: 85.859
-      accuracy/mean_class: 80.2529
+      accuracy/top1: 88.4117
+      accuracy/mean_class: 84.7395
   Config: configs/zoo/small_cls_anypose.py
   Weights: mpp/zoo/weights/small_cls_anypose.safetensors
+- Name: small_mpp_modelnet40
+  In Collection: mpp
+  Metadata:
+    Parameters: 3014531
+    SHA-256: ed9f05b8af364b6e0f8ab3fc95b405bf335eafd0f299978b581451774ca1f6e4
+  Results:
+  - Task: Point Cloud Pretraining
+    Dataset: ModelNet40
+    Metrics:
+      svm/top1: 91.0859
+      svm/C: 0.01
+      knn/top1: 89.9109
+      knn/k: 5.0
+  Config: configs/zoo/small_mpp_modelnet40.py
+  Weights: mpp/zoo/weights/small_mpp_modelnet40.safetensors
+- Name: small_cls_modelnet40
+  In Collection: mpp
+  Metadata:
+    Parameters: 2910888
+    SHA-256: 57a0fa182d2e171fae925c3852e71a72856f39b96ea4e04e43079606230de21f
+  Results:
+  - Task: Point Cloud Classification
+    Dataset: ModelNet40
+    Metrics:
+      accuracy/top1: 91.5316
+      accuracy/mean_class: 88.0285
+  Config: configs/zoo/small_cls_modelnet40.py
+  Weights: mpp/zoo/weights/small_cls_modelnet40.safetensors
 - Name: pointmae_pretrain_shapenet
   In Collection: Point-MAE
   Metadata: {}

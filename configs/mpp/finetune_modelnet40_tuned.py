@@ -10,7 +10,7 @@ model = dict(
             dict(type="RandomShift", limit=0.1),
         ]
     ),
-    grouper=dict(num_patches=128, training_patches=48),
+    grouper=dict(num_patches=128, training_patches=64),
     class_token=False,
     loss=dict(label_smoothing=0.2),
 )

@@ -10,12 +10,12 @@ model = dict(
             dict(type="RandomShift", limit=0.1),
         ]
     ),
-    grouper=dict(num_patches=128, training_patches=48),
+    grouper=dict(num_patches=128, training_patches=64),
     backbone=dict(drop_path=0.1),
 )
 train_dataloader = dict(total_batch_size=64)
 optim_wrapper = dict(optimizer=dict(lr=2e-3))
 auto_scale_lr = dict(base_batch_size=64)
-train_cfg = dict(max_epochs=48, val_interval=16)
+train_cfg = dict(max_epochs=150, val_interval=50)
 # Batch norms get the statistics of unaugmented shapes, with all their patches.
 default_hooks = dict(norms=dict(type="SettleNormsHook", batches=32))
