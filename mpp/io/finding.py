@@ -11,6 +11,7 @@ from mpp.io.reading import SUFFIXES
 from mpp.io.results import is_result
 from mpp.io.sources import walk_folder
 
+_MAY_BE_PROSE = (".txt", ".csv", ".tsv")
 # Notes and lists that lie among clouds: up_axis.txt, LICENSE-MIT.txt, modelnet40_train.txt.
 _NOTES = re.compile(
     r"(readme|licen[cs]e|copying|notice|provenance|changelog|citation|authors)([-_. ].*)?"
@@ -53,9 +54,10 @@ def _clouds_in(path: Path) -> list[Path]:
 
 
 def is_cloud(path: Path) -> bool:
+    """Whether a file that nobody named is meant as a cloud, be it one that will be refused."""
     suffix = path.suffix.lower()
-    if suffix in (".txt", ".csv") and _NOTES.fullmatch(path.stem) and path.is_file():
-        from mpp.io.formats.text import holds_points
+    if suffix not in _MAY_BE_PROSE or not path.is_file():
+        return suffix in SUFFIXES
+    from mpp.io.formats.text import holds_points
 
-        return holds_points(path)  # test.txt may be a list of files, or a cloud
-    return suffix in SUFFIXES
+    return holds_points(path, surely=bool(_NOTES.fullmatch(path.stem)))

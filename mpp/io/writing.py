@@ -9,6 +9,7 @@ from types import MappingProxyType, ModuleType
 import numpy as np
 
 from mpp.errors import UserError, naming
+from mpp.io.apart import check_apart
 from mpp.io.atomic import atomic_write
 from mpp.io.cloud import Cloud
 from mpp.io.writers.source import with_raw_colours
@@ -37,8 +38,7 @@ def write_points(
     """
     path = Path(path)
     writer = find_writer(path)
-    if cloud.path and path.exists() and cloud.path.exists() and path.samefile(cloud.path):
-        raise UserError(f"{path} is the input, which is never replaced. Choose another name.")
+    check_apart([cloud.path] if cloud.path else [], path)
     fields = {name: np.asarray(values) for name, values in fields.items()}
     try:
         for name, values in fields.items():

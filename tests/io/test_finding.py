@@ -38,3 +38,12 @@ def test_a_cloud_with_the_name_of_a_list_is_found(found, tmp_path):
     (tmp_path / "empty/test.txt").write_text("x y z\n" + "0.5 -1 2e3\n" * 3)
     (tmp_path / "empty/train.txt").write_text("0001.ply 2\n" * 3)
     assert found("empty") == ["empty/test.txt"]
+
+
+def test_prose_is_passed_over_and_a_bad_table_is_not(found, tmp_path):
+    tables = {"blank.txt": "\n", "flat.csv": "x,y\n1,2\n", "odd.tsv": "a b c\n1 2 3 oops"}
+    others = {"notes.txt": "Scanned on 2026-01-04, in 3 passes.", "ids.txt": "1\n2\n3\n"}
+    for name, text in (tables | others).items():
+        (tmp_path / "empty" / name).write_text(text)
+    (tmp_path / "empty/wide.txt").write_text("1 2 3", "utf-16")
+    assert found("empty") == [f"empty/{name}" for name in [*tables, "wide.txt"]]

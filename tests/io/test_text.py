@@ -322,7 +322,7 @@ def test_a_written_table_keeps_its_unit_and_codes(tmp_path, unit, header):
 )
 def test_points_are_told_from_lists(tmp_path, head, row, holds):
     (tmp_path / "test.csv").write_text(head + f"{row}\n" * 1000)
-    assert holds_points(tmp_path / "test.csv") == holds
+    assert holds_points(tmp_path / "test.csv", surely=True) == holds
 
 
 def test_a_column_may_change_late(table):

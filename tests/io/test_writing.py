@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from mpp.errors import UserError
+from mpp.io.apart import check_apart
 from mpp.io.cloud import COLOURS, Cloud
 from mpp.io.reading import read_points
 from mpp.io.writing import WRITABLE, write_points
@@ -255,7 +256,22 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, name, cloud, fields, cause
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
-def test_the_input_is_never_replaced(tmp_path):
-    write_points(tmp_path / "new/a.ply", Cloud(POINTS))
-    with pytest.raises(UserError, match="is the input"):
-        write_points(tmp_path / "new/../new/a.ply", read_points(tmp_path / "new/a.ply"))
+@pytest.mark.parametrize(
+    "name", ["in/a.ply", "in/../in/a.ply", "absent/../in/a.ply", "soft.ply", "hard.ply", "to/a.ply"]
+)
+def test_the_input_is_never_replaced(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    write_points(source := tmp_path / "in/a.ply", Cloud(POINTS))
+    Path("soft.ply").symlink_to(source)
+    Path("hard.ply").hardlink_to(source)
+    Path("to").symlink_to("in")
+    for spelling in source, "soft.ply":
+        with pytest.raises(UserError, match="would replace the input"):
+            write_points(name, read_points(spelling), {"label": LABELS})
+    assert not read_points(source).fields
+
+
+def test_two_outputs_are_never_one_file(tmp_path):
+    check_apart([tmp_path / "a.ply"], tmp_path / "b.ply", tmp_path / "c.ply")
+    with pytest.raises(UserError, match="would replace another output"):
+        check_apart([], tmp_path / "b.ply", tmp_path / "new/../B.ply")

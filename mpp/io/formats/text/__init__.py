@@ -1,6 +1,7 @@
 """Text tables with a point a row: XYZ, PTS, CSV and the like. See docs/text_tables.md."""
 
 import csv
+import re
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -12,7 +13,11 @@ from mpp.io.formats.text.cells import is_number, number
 from mpp.io.formats.text.fields import is_whole, named_fields
 from mpp.io.formats.text.layout import Layout, find_layout, has_points
 from mpp.io.formats.text.names import find_unit
-from mpp.io.formats.text.rows import BadLine, DoubtfulMark, blocks, read_rows
+from mpp.io.formats.text.rows import BLOCK, BadLine, DoubtfulMark, blocks, read_rows
+
+_NEXT = r"""(["']?[ \t,;|]+["']?([-+.\d][-+.\de]*|nan))"""
+# Three numbers side by side, or two with a line to themselves.
+_NUMBERS = re.compile(rf"(?im)([\d.]|nan){_NEXT}{{2}}|^[-+.\d]+{_NEXT}$")
 
 
 def read(path: Path) -> Cloud:
@@ -32,10 +37,17 @@ def read(path: Path) -> Cloud:
     return Cloud(points, fields, unit=find_unit(layout.names, layout.axes), path=path)
 
 
-def holds_points(path: Path) -> bool:
-    """Whether the file starts like a table of points, and not like a note or a list."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file, suppress(UserError):
-        return has_points(file.read(4096).split("\n"))
+def holds_points(path: Path, surely: bool) -> bool:
+    """Whether the file starts like a table of points, and not like a note or a list.
+
+    Unless `surely`, an empty or a damaged table counts, so that it is refused and not passed over.
+    """
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        start = file.read(4096 if surely else BLOCK).replace("\0", "")  # UTF-16 has those
+    if not surely:
+        return not start.strip() or bool(_NUMBERS.search(start))
+    with suppress(UserError, csv.Error):
+        return has_points(start.split("\n"))
     return False
 
 
