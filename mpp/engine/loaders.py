@@ -14,6 +14,7 @@ from mpp.datasets.blocks import SceneBlocks
 from mpp.datasets.scenes import SceneDataset
 from mpp.datasets.tilers import Tiler
 from mpp.engine.resident import ResidentShapes, keep_on_device
+from mpp.engine.workers import heed_only_parent, stop_workers  # noqa: F401
 from mpp.errors import UserError, blaming_config, check_positive
 from mpp.registry import DATASETS
 from mpp.seeding import Stream, derive_seed, seed_host
@@ -109,14 +110,6 @@ class TrainSampler(Sampler[Request]):
             yield Request(batch[self.rank :: self.world_size].tolist(), seed)
 
 
-def stop_workers(loader: DataLoader) -> None:
-    """End its persistent workers. Its next use starts new ones."""
-    iterator: Any = getattr(loader, "_iterator", None)  # torch has no public way
-    if iterator is not None:
-        iterator._shutdown_workers()
-        loader._iterator = None
-
-
 @dataclass
 class LoaderConfig:
     """The keys of `train_dataloader`, `val_dataloader` and `test_dataloader`."""
@@ -165,6 +158,7 @@ class LoaderConfig:
                 batch_size=None,
                 sampler=requests,
                 num_workers=self.num_workers,
+                worker_init_fn=heed_only_parent,
                 pin_memory=self.pin_memory and torch.cuda.is_available(),
                 persistent_workers=self.persistent_workers and self.num_workers > 0,
             )

@@ -1,0 +1,51 @@
+"""The processes that read batches: how they start, and what ends them."""
+
+import multiprocessing
+import os
+import signal
+import sys
+from threading import Thread
+from typing import Any
+
+from torch.utils.data import DataLoader
+
+
+def set_start_method(env_cfg: dict) -> dict:
+    """Set the method in `env_cfg.mp_cfg`, and return an `env_cfg` that states it, for mmengine.
+
+    On Linux workers are forked, though Python 3.14 no longer does so by default: they then start
+    at once, and share the data set. mmengine would also fork on macOS, where that is unsafe.
+    """
+    default = "fork" if sys.platform == "linux" else "spawn"
+    options = {"mp_start_method": default, **env_cfg.get("mp_cfg", {})}
+    multiprocessing.set_start_method(options["mp_start_method"], force=True)
+    return {**env_cfg, "mp_cfg": options}
+
+
+def heed_only_parent(worker_id: int) -> None:
+    """Ctrl-C and a job scheduler signal every process, and a run needs its workers until it saves.
+
+    The parent's own SIGTERM still counts. An exiting Python sends one, and then waits for ever.
+    """
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform == "linux":  # elsewhere, Python cannot tell who sent a signal
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # for threads that are older than the mask
+        Thread(target=_end_with, args=[multiprocessing.parent_process()], daemon=True).start()
+
+
+def _end_with(parent: Any) -> None:
+    while parent.is_alive():
+        sent = signal.sigtimedwait({signal.SIGTERM}, 1)
+        if sent and sent.si_pid == parent.pid:
+            break
+    os._exit(0)
+
+
+def stop_workers(loader: DataLoader) -> None:
+    """End its persistent workers. Its next use starts new ones."""
+    # torch's only public way is to drop the iterator, which a traceback may still hold.
+    iterator: Any = getattr(loader, "_iterator", None)
+    if iterator is not None:
+        iterator._shutdown_workers()
+        loader._iterator = None
