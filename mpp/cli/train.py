@@ -1,6 +1,7 @@
 """Train a config."""
 
 import argparse
+import sys
 
 from mpp.cli.options import (
     add_precision_argument,
@@ -43,5 +44,9 @@ def run(args: argparse.Namespace) -> None:
     cfg = configure(args, options, loaders)
 
     from mpp.apis.runs import train
+    from mpp.engine.interrupts import Interrupted
 
-    train(cfg, args.stop_after, validate=not args.no_validate)
+    try:
+        train(cfg, args.stop_after, validate=not args.no_validate)
+    except Interrupted as stop:
+        sys.exit(128 + stop.signal)  # not 0, or a script would take the run for finished

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatch
 from inspect import signature
 from pathlib import Path
+from textwrap import shorten
 from typing import Any, NamedTuple
 
 from addict import Dict
@@ -20,6 +21,7 @@ class Rules(NamedTuple):
     refused: tuple[str, ...]
     noted: tuple[str, ...]
     remedy: str
+    exempt: tuple[str, ...] = ()  # from both
 
 
 # Under these changes the tensors would fit, but mean something else.
@@ -41,29 +43,29 @@ RESUMING = Rules(
         "cfg.model*",
         "cfg.optim_wrapper.optimizer*",
         "cfg.optim_wrapper.accumulative_counts",
+        *("cfg.optim_wrapper.constructor", "cfg.optim_wrapper.paramwise_cfg*"),
+        "cfg.optim_wrapper.decay_all",
         "cfg.param_scheduler*",
         "cfg.auto_scale_lr*",
     ),
-    noted=(
-        "world_size",
-        "precision",
-        "dataset_meta*",
-        "cfg.train_cfg.max_epochs",
-        "cfg.optim_wrapper.clip_grad*",
-        "cfg.train_dataloader.dataset*",
-    ),
+    noted=("*",),
     remedy="Repeat that run's options, or start a new run from its weights with load_from=FILE.",
+    # Where the run lies and how it began: resuming has rules of its own for those.
+    exempt=(
+        *("cfg.work_dir", "cfg.load_from", "cfg.init_from", "init_digest"),
+        *("cfg.randomness.seed", "seed", "fingerprints"),
+    ),
 )
 
 
 def check_compatible(checkpoint: dict, meta: dict, rules: Rules, source: str | Path) -> None:
     """Compare a checkpoint's `meta` with the entries of today's, and refuse or warn."""
     saved = Dict(checkpoint).meta
-    changes = [change for key in meta for change in _changes(saved[key], meta[key], key)]
+    changes = dict(change for key in meta for change in _changes(saved[key], meta[key], key))
 
     def matching(patterns: tuple[str, ...]) -> str:
-        found = (text for key, text in changes if any(fnmatch(key, p) for p in patterns))
-        return "; ".join(text.removeprefix("cfg.") for text in found)
+        keys = (key for key in changes if _fits(key, patterns) and not _fits(key, rules.exempt))
+        return "; ".join(changes[key].removeprefix("cfg.") for key in keys)
 
     if refused := matching(rules.refused):
         raise UserError(f"Cannot use {source}: {refused}. {rules.remedy}")
@@ -82,12 +84,17 @@ def tensor_faults(own: Mapping[str, Tensor], weights: Mapping[str, Tensor]) -> l
     ]
 
 
+def _fits(key: str, patterns: tuple[str, ...]) -> bool:
+    return any(fnmatch(key, pattern) for pattern in patterns)
+
+
 def _changes(old: Any, new: Any, key: str) -> Iterator[tuple[str, str]]:
     if isinstance(old, dict) and isinstance(new, dict):
         for name in {**old, **new}:
             yield from _changes(_setting(old, name), _setting(new, name), f"{key}.{name}")
     elif old != new:
-        yield key, f"{key} was {old!r} and is now {new!r}"
+        was, now = (shorten(repr(value), 200, placeholder=" ...") for value in (old, new))
+        yield key, f"{key} was {was} and is now {now}"
 
 
 def _setting(cfg: dict, name: str) -> Any:

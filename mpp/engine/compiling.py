@@ -1,7 +1,7 @@
 """Training under torch.compile, with a way back if that fails."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -104,11 +104,10 @@ def _like_eager() -> Iterator[None]:
 
     from mpp.engine.snapshots import KeepSnapshots
 
-    with ExitStack() as stack:
-        stack.enter_context(inductor.patch(fallback_random=True))  # the same draws, in their order
-        stack.enter_context(inductor.patch(reorder_for_locality=False))
-        stack.enter_context(inductor.patch(reorder_for_peak_memory=False))
-        stack.enter_context(inductor.patch(joint_custom_pre_pass=KeepSnapshots()))
-        stack.enter_context(dynamo.patch(optimize_ddp=False))  # one backward: all of it, or none
-        stack.enter_context(functorch.patch(backward_pass_autocast="off"))  # float32 stays so
+    in_order = {"reorder_for_locality": False, "reorder_for_peak_memory": False}
+    with (  # the same random draws, in their order
+        inductor.patch(fallback_random=True, joint_custom_pre_pass=KeepSnapshots(), **in_order),
+        dynamo.patch(optimize_ddp=False),  # one backward: all of it, or none
+        functorch.patch(backward_pass_autocast="off"),  # float32 stays so
+    ):
         yield

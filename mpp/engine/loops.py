@@ -1,6 +1,7 @@
 """The training loop."""
 
 import math
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -14,6 +15,7 @@ from torch.utils.data import DataLoader
 from mpp.engine.choosing import check_choosing
 from mpp.engine.compiling import CompiledStep, choose_options
 from mpp.engine.distributed import share_buffers
+from mpp.engine.interrupts import Interrupted, Interrupts
 from mpp.errors import UserError, check_positive
 from mpp.registry import LOOPS
 from mpp.seeding import Stream, derive_seed, seed_host
@@ -43,6 +45,8 @@ class TrainLoop(EpochBasedTrainLoop):
         self.compiled: CompiledStep | None = None
         self.check_interval = 1
         self.unchecked: dict[int, Tensor] = {}  # losses, by iteration
+        self.interrupts = Interrupts()
+        runner.register_hook(self.interrupts)
 
     def stop_after(self, steps: int) -> None:
         """End the run at this optimiser step, without changing its schedule."""
@@ -55,11 +59,16 @@ class TrainLoop(EpochBasedTrainLoop):
         check_choosing(self.runner)
         self.runner.call_hook("before_train")
         self.compiled, self.check_interval = self._compile(), self._choose_check_interval()
-        self._validate_if_due()  # an epoch is saved before it is validated
-        while self._iter < self.stop_iter and not self.stop_training:
-            self.run_epoch()
-            self._validate_if_due()
-        self.runner.call_hook("after_train")
+        with self.interrupts.deferred():
+            with suppress(Interrupted):  # in a validation, which resuming does again
+                self._validate_if_due()  # an epoch is saved before it is validated
+                while self._iter < self.stop_iter and not self.stop_training:
+                    self.run_epoch()
+                    self._validate_if_due()
+            self.runner.call_hook("after_train")
+            if number := self.interrupts.received():
+                self.runner.logger.info(f"Stopped after iteration {self._iter}. --resume goes on.")
+                raise Interrupted(number)
         return self.runner.model
 
     def run_epoch(self) -> None:
@@ -83,10 +92,13 @@ class TrainLoop(EpochBasedTrainLoop):
         losses = self.compiled(step, self._seed) if self.compiled else step()
         self.unchecked[self._iter + 1] = losses["loss"].detach().clone()
         last = idx + 1 == len(self.dataloader) or self._iter + 1 == self.stop_iter
-        if last or (idx + 1) % self.check_interval == 0:
+        if waiting := last or (idx + 1) % self.check_interval == 0:
             self.check_losses()
         runner.call_hook("after_train_iter", batch_idx=idx, data_batch=data_batch, outputs=losses)
         self._iter += 1
+        # Asking the other processes waits for the device too.
+        if (waiting or not runner.distributed) and self.interrupts.received():
+            self.stop_after(math.ceil(self._iter / self.dataloader.sampler.accumulation))
 
     def check_losses(self) -> None:
         """Stop at the first loss that was not finite. On a GPU, this waits for the last step."""

@@ -37,12 +37,13 @@ from mpp.engine.compatibility import LOADING, RESUMING, Rules, check_compatible
 from mpp.engine.devices import pick_device, prepare_device
 from mpp.engine.distributed import average_gradients, read_launch, replicate, start_process_group
 from mpp.engine.inheritance import inherit_for_run
-from mpp.engine.loaders import LoaderConfig, stop_workers
+from mpp.engine.loaders import LoaderConfig
 from mpp.engine.scalars import LazyHub
 from mpp.engine.schedulers import WarmupCosineLR
 from mpp.engine.suiting import suit_to_folder
 from mpp.engine.transfer import check_same_start, load_backbone
-from mpp.engine.work_dir import claim
+from mpp.engine.work_dir import claim, record_config
+from mpp.engine.workers import set_start_method, stop_workers
 from mpp.errors import UserError, blaming_config
 from mpp.registry import (
     HOOKS,
@@ -94,6 +95,11 @@ class Runner(BaseRunner):
     def bare_model(self) -> Any:
         return self.model.module if is_model_wrapper(self.model) else self.model
 
+    @property
+    def resuming(self) -> bool:
+        """For hooks: whether the checkpoint that is loaded is this run's own."""
+        return bool(self._resume)
+
     def train(self, stop_after: int | None = None) -> nn.Module:
         """Train to the config's end, or to the optimiser step `stop_after`."""
         if self._resume is True and self._load_from:  # mmengine's way to name the file
@@ -142,7 +148,7 @@ class Runner(BaseRunner):
         if self.distributed and not is_distributed():
             options = {"launcher": self.launcher, "device": self.device}
             call_checked(start_process_group, {**options, **env_cfg.get("dist_cfg", {})})
-        super().setup_env(env_cfg)
+        super().setup_env(set_start_method(env_cfg))
 
     def set_randomness(
         self, seed: int | None, diff_rank_seed: bool = False, deterministic: bool = False
@@ -293,6 +299,10 @@ class Runner(BaseRunner):
         checkpoint = self._load(filename, self.describe(), rules)
         if "optimizer" not in checkpoint:
             raise UserError(f"{filename} holds only weights. Resume from epoch_N or iter_N.pth.")
+        if checkpoint["meta"]["iter"] > self.max_iters:
+            raise UserError(
+                f"{filename} is past epoch {self.max_epochs}. Raise train_cfg.max_epochs."
+            )
         self._init_digest = checkpoint["meta"].get("init_digest")
         check_same_start(self.cfg.get("init_from"), self._init_digest, filename)
         self.cfg.init_from = self.cfg.get("init_from") or checkpoint["meta"]["cfg"].get("init_from")
@@ -334,10 +344,15 @@ class Runner(BaseRunner):
                 f"The processes would resume at different iterations, {places}. "
                 "Give all nodes one shared --work-dir."
             )
-        source = Path(self.cfg.filename or "")
-        if source.resolve() != Path(self.work_dir, source.name).resolve():  # else it is the input
-            _tidy_text(self.cfg, True)
-            super().dump_config()
+        self._record_config()
+
+    @master_only
+    def _record_config(self) -> None:
+        source = Path(self.cfg.filename or self.timestamp)
+        path = Path(self.work_dir, f"{source.stem}.py")
+        _tidy_text(self.cfg, True)
+        if path.resolve() != source.resolve() and not record_config(path, self.cfg.pretty_text):
+            self.logger.info(f"Leaving {path} as it is. This run's config is under {self.log_dir}.")
 
     def _check_classes(self) -> None:
         metas = [loop.dataloader.dataset.metainfo for loop in self._built_loops()]

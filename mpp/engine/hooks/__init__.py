@@ -3,6 +3,7 @@
 from mpp.engine.hooks.checkpoint import CheckpointHook
 from mpp.engine.hooks.confusion import ConfusionMatrixHook
 from mpp.engine.hooks.detection import DetectionHook
+from mpp.engine.hooks.early_stopping import EarlyStoppingHook
 from mpp.engine.hooks.history import HistoryHook
 from mpp.engine.hooks.norm_momentum import NormMomentumHook
 from mpp.engine.hooks.probe import ProbeHook
@@ -16,6 +17,7 @@ __all__ = [
     "CheckpointHook",
     "ConfusionMatrixHook",
     "DetectionHook",
+    "EarlyStoppingHook",
     "HistoryHook",
     "NormMomentumHook",
     "ProbeHook",

@@ -1,5 +1,6 @@
 """When to save, and what to keep."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ from mmengine.dist import master_only
 from mmengine.hooks import Hook
 
 from mpp.engine.checkpoints import read_checkpoint
-from mpp.engine.work_dir import find_checkpoints, mark_latest
+from mpp.engine.work_dir import find_best, find_checkpoints, mark_latest
 from mpp.errors import UserError, unknown
 from mpp.registry import HOOKS
 
@@ -67,6 +68,11 @@ class CheckpointHook(Hook):
         if runner.iter != self.saved_iter:
             self._save(runner, runner.iter)
 
+    def before_val(self, runner: Any) -> None:
+        # A best file alone would not keep another run out of the folder.
+        if self.save_best and not find_checkpoints(self.folder):
+            self._save(runner, runner.iter)
+
     @master_only
     def after_val_epoch(self, runner: Any, metrics: dict[str, float]) -> None:
         if self.save_best is None:
@@ -75,14 +81,16 @@ class CheckpointHook(Hook):
             raise unknown("score for save_best", self.save_best, metrics)
         score, stem = float(metrics[self.save_best]), f"best_{self.save_best.replace('/', '_')}"
         # The files themselves remember the best score, so it survives a restart.
-        earlier = list(self.folder.glob(f"{stem}_epoch_*.pth"))
-        if all(self.sign * (score - read_checkpoint(p)["meta"]["score"]) > 0 for p in earlier):
+        kept = find_best(self.folder, stem)
+        to_beat = self.sign * read_checkpoint(kept[-1])["meta"]["score"] if kept else -math.inf
+        if self.sign * score > to_beat:
             path = self.folder / f"{stem}_epoch_{runner.epoch}.pth"
             meta = {"iter": runner.iter, "score": score}
             runner.save_checkpoint(self.folder, path.name, meta, save_optimizer=False)
             runner.logger.info(f"Saved {path}, the best so far.")
-            for beaten in set(earlier) - {path}:
-                beaten.unlink()
+            kept = [*(earlier for earlier in kept if earlier != path), path]
+        for beaten in kept[:-1]:
+            beaten.unlink()
 
     def _due(self, iteration: int) -> bool:
         return self.period > 0 and iteration % self.period == 0
