@@ -8,14 +8,14 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from mpp.datasets.cache import Fields, load_packed
+from mpp.datasets.cache import Fields, Packed, load_packed
 from mpp.datasets.release import check_labels
 from mpp.datasets.splits import count_caveat, release_split, split_rows
 from mpp.errors import UserError
 from mpp.ops import turn_up
 
 
-class PackedShapes(Dataset):
+class PackedShapes(Packed, Dataset):
     """Serves the `rows` of packed `records`, z-up. `metainfo["up"]` is the axis of the records."""
 
     caveat: str | None = None

@@ -66,12 +66,14 @@ class SceneBlocks:
 
         if self.tiler.blocks_per_scene:
             return arrange()
-        if index not in self.packs:  # only its path is kept, as each mapping holds a file open
+        try:  # only its path is kept, as each mapping holds a file open
+            pack = np.load(self.packs[index], mmap_mode="r")
+        except (KeyError, FileNotFoundError):  # the cache may be emptied during a run
             settings = {"scene": self.scenes.identity(index), "tiler": self.tiler.identity()}
             sources = self.scenes.sources(index)
             pack = load_packed(f"{self.name}/scene", settings, sources, None, lambda: [arrange()])
             self.packs[index] = str(pack.filename)
-        records = np.asarray(np.load(self.packs[index], mmap_mode="r"))
+        records = np.asarray(pack)
         return {key: records[key] for key in records.dtype.names or ()}
 
     def _count_labels(self) -> np.ndarray:

@@ -82,11 +82,10 @@ def thin_clouds(
             f"{source} has {clouds.shape[1]} points a shape, fewer than the data set's "
             f"num_points={num_points}. Lower num_points there and in the model's SamplePoints."
         )
-    points = torch.from_numpy(
-        clouds[:, : num_points if first_rows else None, :3].astype(np.float32)
-    )
-    if not points.isfinite().all():
+    points = clouds[:, : num_points if first_rows else None, :3].astype(np.float32)
+    if not np.isfinite(points).all():
         raise UserError(f"{source} has coordinates that are NaN or infinite. Mend or unlist it.")
-    if points.shape[1] != num_points:
-        points = take(points, farthest_point_sample(points, num_points))
-    return points.numpy()
+    if points.shape[1] == num_points:
+        return points
+    candidates = torch.from_numpy(points)
+    return take(candidates, farthest_point_sample(candidates, num_points)).numpy()

@@ -40,8 +40,8 @@ def _draw_from_classes(labels: np.ndarray, count: Callable[[int], int], seed: in
     # It must not move with a run's seed, nor with NumPy: RandomState's stream is frozen.
     order = np.random.RandomState(seed).permutation(len(labels))
     drawn = np.zeros(len(labels), bool)
-    for label in np.unique(labels):
-        rows = order[labels[order] == label]
+    ends = np.unique(labels, return_counts=True)[1].cumsum()
+    for rows in np.split(order[labels[order].argsort(kind="stable")], ends[:-1]):
         drawn[rows[: count(len(rows))]] = True
     return drawn
 

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from mpp.datasets.folders.stated import Folder, folder_of
+
 TEST_SHARE = 0.2
 _PIECES, _PIECE = 16, 4096  # bytes read of a large file
 _NAME = "name:"
@@ -42,9 +44,9 @@ def hold_out(names: Sequence[str], prints: Sequence[str], by_class: bool) -> np.
     its only one on to the folder above.
     """
     lots = _draw_lots(names, prints)
-    folders: dict[tuple[str, ...], set[float]] = defaultdict(set)
+    folders: dict[Folder, set[float]] = defaultdict(set)
     for name, lot in zip(names, lots, strict=True):
-        folders[*name.split("/")[:-1],].add(lot)
+        folders[folder_of(name)].add(lot)
     for depth in range(max(map(len, folders)), 1 if by_class else 0, -1):
         for folder in [f for f, own in folders.items() if len(f) == depth and len(own) == 1]:
             folders[folder[:-1]] |= folders.pop(folder)

@@ -109,11 +109,13 @@ class PointLabels:
             yield dict(zip(("id", "source", "row"), columns, strict=True))
 
         settings = {"root": str(tree.root), "field": self.field, **options}
-        files = tree.files + tree.sidecars
-        records = load_packed("PointLabels", settings, files, None, read, tree.names).tolist()
-        check_one_kind({tree.files[row]: source for _, source, row in records})
-        found = {key: tree.files[row] for key, _, row in records if key not in _UNLABELLED}
-        return found, sorted({source for _, source, _ in records})
+        records = load_packed("PointLabels", settings, tree.sources(), None, read, tree.names)
+        files = list(map(tree.root.joinpath, tree.names))
+        sources = dict(zip(records["row"].tolist(), records["source"].tolist(), strict=True))
+        check_one_kind({files[row]: source for row, source in sources.items()})
+        rows = dict(zip(records["id"].tolist(), records["row"].tolist(), strict=True))
+        found = {key: files[row] for key, row in rows.items() if key not in _UNLABELLED}
+        return found, sorted({*sources.values()})
 
 
 def _as_id(value: object) -> str:

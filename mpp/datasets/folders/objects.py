@@ -12,7 +12,8 @@ from torch import Tensor
 from mpp.datasets.base import PackedShapes
 from mpp.datasets.cache import Fields, load_packed
 from mpp.datasets.fitting import fit_object
-from mpp.datasets.folders.tree import FileTree
+from mpp.datasets.folders.stated import folder_of
+from mpp.datasets.folders.tree import FileTree, find_tree
 from mpp.errors import UserError, check_positive
 from mpp.io.reading import read_points
 from mpp.registry import DATASETS
@@ -20,8 +21,15 @@ from mpp.registry import DATASETS
 _LAYOUT = "Give --data-root the folder that holds a folder for each class."
 
 
+class FolderShapes(PackedShapes):
+    tree: FileTree  # for the runner. A spawned worker is spared its copy
+
+    def __getstate__(self) -> dict:
+        return super().__getstate__() | {"tree": None}
+
+
 @DATASETS.register_module()
-class ObjectFolder(PackedShapes):
+class ObjectFolder(FolderShapes):
     """Objects of any size, unit and format, prepared as `mpp predict` prepares them.
 
     Args:
@@ -40,7 +48,7 @@ class ObjectFolder(PackedShapes):
         trained: dict | None = None,
     ) -> None:
         check_positive("num_points", num_points)
-        self.tree = tree = FileTree(data_root, trained, by_class=labelled)
+        self.tree = tree = find_tree(data_root, trained, by_class=labelled)
         metainfo: dict = {"up": tree.up(up), "unit_sphere": True}
         self.labels = None
         if labelled:
@@ -66,17 +74,16 @@ def pack_tree(
     name: str, tree: FileTree, settings: dict, read: Callable[[Path], Fields], state: object = None
 ) -> np.memmap:
     """A record for each file of every split, so that one pass finds all the bad ones."""
-    settings, sources = {"root": str(tree.root), **settings}, tree.files + tree.sidecars
-    chunks = partial(tree.read_each, read)
-    return load_packed(name, settings, sources, len(tree.files), chunks, [tree.names, state])
+    settings, chunks = {"root": str(tree.root), **settings}, partial(tree.read_each, read)
+    return load_packed(name, settings, tree.sources(), len(tree.names), chunks, [tree.names, state])
 
 
 def _check_none_lost(tree: FileTree) -> None:
     """A folder beside the classes' must not vanish for want of a file that can be read."""
-    paths = set(zip(map(tree.folders, tree.files), tree.groups, strict=True))
+    paths = set(zip(map(folder_of, tree.names), tree.groups, strict=True))
     homes = {tree.root.joinpath(*path[: path.index(group)]) for path, group in paths if group}
-    samples = {tree.folders(file): file for file in tree.clouds}.values()  # one of each folder
-    filled = {folder for file in samples for folder in file.parents}
+    samples = {folder_of(name): name for name in tree.clouds}.values()  # one of each folder
+    filled = {folder for name in samples for folder in (tree.root / name).parents}
     for file in tree.skipped:
         for folder in file.parents:
             if folder.parent in homes and folder not in filled:
@@ -116,12 +123,12 @@ def _find_classes(tree: FileTree) -> list[str]:
 
 def _label_files(tree: FileTree, classes: Sequence[str]) -> np.ndarray:
     labels = {name.lower(): label for label, name in enumerate(classes)}
-    for file, group in zip(tree.files, tree.groups, strict=True):
+    for name, group in zip(tree.names, tree.groups, strict=True):
         if not group:
-            raise UserError(f"{file} lies in no class's folder. {_LAYOUT}")
+            raise UserError(f"{tree.root / name} lies in no class's folder. {_LAYOUT}")
         if group.lower() not in labels:
             raise UserError(
-                f"{file} is of the class {group!r}, but training has only {', '.join(classes)}. "
-                "Rename its folder, or move it away."
+                f"{tree.root / name} is of the class {group!r}, but training has only "
+                f"{', '.join(classes)}. Rename its folder, or move it away."
             )
     return np.array([labels[group.lower()] for group in tree.groups], np.int64)

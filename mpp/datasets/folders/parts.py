@@ -5,11 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from mpp.datasets.base import PackedShapes
 from mpp.datasets.cache import Fields
 from mpp.datasets.folders.labels import PointLabels
-from mpp.datasets.folders.objects import pack_tree
-from mpp.datasets.folders.tree import FileTree
+from mpp.datasets.folders.objects import FolderShapes, pack_tree
+from mpp.datasets.folders.tree import find_tree
 from mpp.datasets.parts import labelled_record
 from mpp.datasets.units import in_metres
 from mpp.errors import check_positive
@@ -20,7 +19,7 @@ _FAR = 100  # sizes from the origin, beyond which float32 would blur a shape
 
 
 @DATASETS.register_module()
-class PartFolder(PackedShapes):
+class PartFolder(FolderShapes):
     """Shapes whose points' labels are numbered alike throughout, as in one category.
 
     Args:
@@ -43,7 +42,7 @@ class PartFolder(PackedShapes):
         trained: dict | None = None,
     ) -> None:
         check_positive("max_points", max_points)
-        self.tree = tree = FileTree(data_root, trained)
+        self.tree = tree = find_tree(data_root, trained)
         split, rows = tree.select(split)
         labels = PointLabels(tree, label_field, ignore_labels, parts)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from mpp.datasets.folders.labels import PointLabels
-from mpp.datasets.folders.tree import FileTree
+from mpp.datasets.folders.tree import find_tree
 from mpp.datasets.scenes import Scene, SceneDataset
 from mpp.datasets.splits import release_split
 from mpp.datasets.tilers.sizes import scene_bounds
@@ -41,16 +41,16 @@ class SceneFolder(SceneDataset):
         ignore_labels: Sequence[int | str] = (),
         trained: dict | None = None,
     ) -> None:
-        self.tree = tree = FileTree(data_root, trained)
+        self.tree = tree = find_tree(data_root, trained)
         self.units, self.strip, origin = units, None, tree.origin
         if tree.is_lone:
             release_split(split)
             self.strip, rows = _STRIPS[split], np.zeros(1, int)
             start, end = self.strip
-            origin = f"{tree.files[0]}, {start:.0%} to {end:.0%} along its longer side"
+            origin = f"{tree.root / tree.names[0]}, {start:.0%} to {end:.0%} along its longer side"
         else:
             split, rows = tree.select(split)
-        self.files = [tree.files[row] for row in rows]
+        self.files = [tree.root / tree.names[row] for row in rows]
         self.labels = PointLabels(tree, label_field, ignore_labels, check=_check_size, units=units)
         super().__init__(
             split,

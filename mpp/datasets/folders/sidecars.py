@@ -4,9 +4,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from posixpath import splitext
 
 import numpy as np
 
+from mpp.datasets.folders.stated import folder_of
 from mpp.errors import UserError
 from mpp.io.clouds import read_npy, read_records
 from mpp.io.lists import read_entries
@@ -17,35 +19,36 @@ _FOLDERS = ("points_label", "labels", "label")
 _NUMBER = re.compile(rb"(?<![\w.])[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?", re.IGNORECASE)
 
 
-def find_sidecars(root: Path, files: Sequence[Path]) -> list[Path]:
+def find_sidecars(root: Path, names: Sequence[str]) -> list[str]:
     """Those of the files that hold labels. Where the name cannot tell, the content does."""
-    namesakes = Counter((file.parts[:-1], file.stem) for file in files)
+    namesakes = Counter(splitext(name)[0] for name in names)
 
-    def holds_labels(file: Path) -> bool:
-        if (suffix := file.suffix.lower()) not in _LABELS_OR_POINTS:
-            return suffix in _ONLY_LABELS
-        apart = any(name.lower() in _FOLDERS for name in file.parts[len(root.parts) : -1])
-        return (apart or namesakes[file.parts[:-1], file.stem] > 1) and _has_one_column(file)
+    def holds_labels(name: str) -> bool:
+        stem, suffix = splitext(name)
+        if suffix.lower() not in _LABELS_OR_POINTS:
+            return suffix.lower() in _ONLY_LABELS
+        apart = any(folder.lower() in _FOLDERS for folder in folder_of(name))
+        return (apart or namesakes[stem] > 1) and _has_one_column(root / name)
 
-    return list(filter(holds_labels, files))
+    return list(filter(holds_labels, names))
 
 
-def pair_up(root: Path, clouds: Sequence[Path], sidecars: Sequence[Path]) -> dict[Path, Path]:
+def pair_up(root: Path, clouds: Sequence[str], sidecars: Sequence[str]) -> dict[Path, Path]:
     """The file of labels of each cloud that has one."""
     by_place = defaultdict(list)
     for sidecar in sidecars:
-        *folders, stem = sidecar.relative_to(root).with_suffix("").parts
+        *folders, stem = splitext(sidecar)[0].split("/")
         folders = [_FOLDERS[0] if name.lower() in _FOLDERS else name for name in folders]
-        by_place[*folders, stem].append(sidecar)
+        by_place[*folders, stem].append(root / sidecar)
     pairs = {}
     for cloud in clouds:
-        places = _places(cloud.relative_to(root).with_suffix("").parts)
+        places = _places(tuple(splitext(cloud)[0].split("/")))
         found = next(filter(None, map(by_place.get, places)), [])
         if len(found) > 1:
-            raise UserError(f"Both {found[0]} and {found[1]} label {cloud.name}. Keep one.")
+            raise UserError(f"Both {found[0]} and {found[1]} label {cloud}. Keep one.")
         if found:
-            pairs[cloud] = found[0]
-    if lone := sorted({*sidecars} - {*pairs.values()}):
+            pairs[root / cloud] = found[0]
+    if lone := sorted({*map(root.joinpath, sidecars)} - {*pairs.values()}):
         raise UserError(f"{lone[0]} lacks its pair, a cloud of the same name. Restore or move it.")
     return pairs
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from mpp.errors import UserError
@@ -17,20 +17,26 @@ _NAME = re.compile(
     rf"(.*[-_ ])?({'|'.join(_SPLITS)})(?:[-_ ]?(?:data|dataset|set|split|files|list))?([-_ ].*)?"
 )
 
+Folder = tuple[str, ...]
 
-def read_folders(paths: Sequence[tuple[str, ...]]) -> tuple[list[str | None], list[list[str]]]:
-    """For the folders above each file, the split that they name, and the others."""
+
+def folder_of(name: str) -> Folder:
+    return tuple(name.split("/")[:-1])
+
+
+def read_folders(paths: Collection[Folder]) -> dict[Folder, tuple[str | None, Folder]]:
+    """For each folder, the split that its path names, and the rest of the path."""
     children = defaultdict(set)
     for path in paths:
         for depth, name in enumerate(path):
             children[path[:depth]].add(name)
     named = {parent: _name_splits(names) for parent, names in children.items()}
-    splits, others = [], []
+    readings = {}
     for path in paths:
         depth = next((d for d, name in enumerate(path) if name in named[path[:d]]), len(path))
-        splits.append(named[path[:depth]][path[depth]] if path[depth:] else None)
-        others.append([*path[:depth], *path[depth + 1 :]])
-    return splits, others
+        split = named[path[:depth]][path[depth]] if path[depth:] else None
+        readings[path] = split, path[:depth] + path[depth + 1 :]
+    return readings
 
 
 def find_lists(files: Sequence[Path]) -> dict[Path, str]:
@@ -49,7 +55,7 @@ def read_lists(lists: dict[Path, str], names: Sequence[str]) -> dict[str, str]:
                 by_end[end].append(name)
     found: dict[str, Path] = {}
     for listing in lists:
-        for entry in read_entries(listing):
+        for entry in dict.fromkeys(read_entries(listing)):
             parts = PureWindowsPath(entry).parts  # splits at / and at \
             matches = [whole.get(parts), by_end.get(parts), *map(whole.get, _ends(parts))]
             if not any(matches):

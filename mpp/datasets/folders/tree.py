@@ -1,8 +1,9 @@
 """Which files a folder holds, and which of them are for testing."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from mpp.datasets.folders.fingerprints import (
     recognise,
 )
 from mpp.datasets.folders.sidecars import find_sidecars
-from mpp.datasets.folders.stated import find_lists, read_folders, read_lists
+from mpp.datasets.folders.stated import find_lists, folder_of, read_folders, read_lists
 from mpp.datasets.release import up_axis
 from mpp.datasets.splits import release_split, split_rows
 from mpp.errors import UserError
@@ -28,12 +29,14 @@ from mpp.io.sources import walk_folder
 RUNS = "work_dirs"  # holds the clouds that earlier runs wrote
 _LONE = "lone"  # among the fingerprints, where a part of the only file may have been held out
 _SETTINGS = ("classes.txt", "up_axis.txt")
-_TABLES = (".txt", ".csv", ".tsv")  # which may as well be notes
-_ROW = re.compile(rb"""([\d.]|nan)(["']?[ \t,;|]+["']?([-+.\d][-+.\de]*|nan)){2}""", re.IGNORECASE)
+_LISTED: ContextVar[dict] = ContextVar("listed")
 
 
 class FileTree:
     """The clouds under a folder, each with its split and its group: its first other folder.
+
+    Files are known by their `names`, the paths within the folder, which take a tenth of the
+    memory of `Path`s.
 
     Args:
         trained: A checkpoint's `dataset_meta`, and to test it, the `fingerprints` of its files.
@@ -48,23 +51,22 @@ class FileTree:
         self.root, self.trained = Path(data_root).expanduser().resolve(), trained or {}
         if not self.root.is_dir():
             raise UserError(f"There is no folder {self.root}. Check --data-root.")
-        everything = [
-            file
-            for file in walk_folder(self.root)
-            if RUNS not in self.folders(file) and not is_result(file)
-        ]
+        everything = list(self._walk())
         self.sidecars = find_sidecars(self.root, everything)
+        self.clouds: list[str] = []
+        others: list[str] = []
         labels = set(self.sidecars)
-        readable = (file for file in everything if file not in labels and is_cloud(file))
-        self.clouds = [file for file in readable if not _is_prose(file)]
+        for name in everything:
+            if name not in labels:
+                (self.clouds if is_cloud(self.root / name) else others).append(name)
         if not self.clouds:
             raise UserError(
                 f"Found no point clouds in {self.root}. Their names should end in "
                 f"{', '.join(SUFFIXES)}. Check --data-root."
             )
-        others = sorted({*everything} - {*self.clouds, *self.sidecars})
-        lists = find_lists([file for file in others if file.parent == self.root])
-        self.skipped = [f for f in others if f not in lists and f.name not in _SETTINGS]
+        lists = find_lists([self.root / name for name in others if "/" not in name])
+        files = map(self.root.joinpath, others)
+        self.skipped = [file for file in files if file not in lists and file.name not in _SETTINGS]
         self.is_lone = False  # whether its one file is both for training and for testing
         if any(stated := self._choose_files(lists)):
             self.splits = np.array([split or "train" for split in stated])
@@ -76,9 +78,9 @@ class FileTree:
         else:
             self.splits = np.where(hold_out(self.names, self._prints, by_class), "test", "train")
             self.origin = f"{self.root}, with about {TEST_SHARE:.0%} of the files held out"
-            self.is_lone = len(self.files) == 1
+            self.is_lone = len(self.names) == 1
         skipped = Counter(file.suffix.lower() or "other" for file in self.skipped)
-        skipped["unlisted"] = len(self.clouds) - len(self.files)
+        skipped["unlisted"] = len(self.clouds) - len(self.names)
         if counts := [f"{count:,} {kind}" for kind, count in skipped.items() if count]:
             self.origin += f" (files skipped: {', '.join(counts)})"
 
@@ -110,40 +112,50 @@ class FileTree:
 
     def count_scored(self, fingerprints: Sequence[str]) -> int:
         """How many of the validation and test files have one of the `fingerprints`."""
-        return int(np.isin(self._prints, fingerprints)[self.splits != "train"].sum())
+        known = set(fingerprints)
+        return sum(self._prints[row] in known for row in np.flatnonzero(self.splits != "train"))
 
     def read_each[T](self, read: Callable[[Path], T]) -> Iterator[T]:
         """Goes through all the files, and then names every one that failed."""
         faults = []
-        for file in self.files:
+        for file in map(self.root.joinpath, self.names):
             try:
                 yield read(file)
             except (UserError, OSError) as error:
                 faults.append(str(error) if str(file) in str(error) else f"{file}: {error}")
         if faults:
             raise UserError(
-                f"{len(faults):,} of the {len(self.files):,} files cannot be used. Mend them, or "
+                f"{len(faults):,} of the {len(self.names):,} files cannot be used. Mend them, or "
                 "move them out of the folder:\n" + "\n".join(faults)
             )
 
-    def folders(self, file: Path) -> tuple[str, ...]:
-        return file.parts[len(self.root.parts) : -1]  # `relative_to` is ten times as slow
+    def sources(self) -> Iterator[Path]:
+        return map(self.root.joinpath, self.names + self.sidecars)
+
+    def _walk(self) -> Iterator[str]:
+        depth = len(self.root.parts)
+        for file in walk_folder(self.root):
+            parts = file.parts[depth:]  # `relative_to` is ten times as slow
+            if RUNS not in parts[:-1] and not is_result(file):
+                yield "/".join(parts)
 
     @cached_property
     def _prints(self) -> list[str]:
         return list(self.read_each(fingerprint))
 
     def _choose_files(self, lists: dict[Path, str]) -> list[str | None]:
-        """Sets the files, which are the clouds less any that lists omit. Returns their splits."""
-        names = ["/".join((*self.folders(file), file.name)) for file in self.clouds]
-        by_folder, others = read_folders(list(map(self.folders, self.clouds)))
-        listed = read_lists(lists, names) if lists else {}
-        stated = list(map(listed.get, names, by_folder))
-        rows = [row for row, split in enumerate(stated) if split or "train" not in lists.values()]
-        self.files, self.names = [self.clouds[row] for row in rows], [names[row] for row in rows]
-        self.groups = ["".join(others[row][:1]) for row in rows]
-        self.subgroups = ["".join(others[row][1:2]) for row in rows]
-        return [stated[row] for row in rows]
+        """Sets the names, which are the clouds less any that lists omit. Returns their splits."""
+        folders = read_folders({folder_of(name) for name in self.clouds})
+        listed = read_lists(lists, self.clouds) if lists else {}
+        stated, self.names, self.groups, self.subgroups = [], [], [], []
+        for name in self.clouds:
+            split, others = folders[folder_of(name)]
+            if (split := listed.get(name, split)) or "train" not in lists.values():
+                stated.append(split)
+                self.names.append(name)
+                self.groups.append("".join(others[:1]))
+                self.subgroups.append("".join(others[1:2]))
+        return stated
 
     def _leave_out_known(self, known: set[str]) -> None:
         seen = recognise(self.names, self._prints, known)
@@ -154,8 +166,18 @@ class FileTree:
             self.origin += f" but {seen.sum():,} files with a training file's content or name"
 
 
-def _is_prose(file: Path) -> bool:
-    if file.suffix.lower() not in _TABLES or not file.is_file():
-        return False
-    with file.open("rb") as content:
-        return not _ROW.search(content.read(2**16).replace(b"\0", b""))  # UTF-16 has those
+@contextmanager
+def listing_once() -> Iterator[None]:
+    """Within it, the data sets of a folder share one tree. So do a run's, whatever files come."""
+    token = _LISTED.set({})
+    try:
+        yield
+    finally:
+        _LISTED.reset(token)
+
+
+def find_tree(data_root: str | None, trained: dict | None, by_class: bool = False) -> FileTree:
+    trees = {} if trained else _LISTED.get({})
+    if (data_root, by_class) not in trees:
+        trees[data_root, by_class] = FileTree(data_root, trained, by_class)
+    return trees[data_root, by_class]

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from mpp.datasets.base import ObjectDataset
-from mpp.datasets.cache import Fields, load_packed
+from mpp.datasets.cache import Fields, Packed, load_packed
 from mpp.datasets.detection import BoxDataset, BoxedScene, pad_boxes
 from mpp.datasets.scenes import Scene, SceneDataset
 from mpp.datasets.splits import release_split, split_rows
@@ -88,7 +88,7 @@ class SyntheticRooms(SceneDataset):
 
 
 @DATASETS.register_module()
-class SyntheticBoxes(BoxDataset):
+class SyntheticBoxes(Packed, BoxDataset):
     """The rooms of `SyntheticRooms`, packed once, with a box around each piece of furniture.
 
     Args:
