@@ -1,9 +1,14 @@
 """Several processes. mmengine's launchers assume a GPU, so the group is started here."""
 
 import os
+import re
 import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from inspect import signature
+from uuid import uuid4
 
 import torch
 import torch.distributed as dist
@@ -53,7 +58,44 @@ def start_process_group(
     for name in "OMP_NUM_THREADS", "MKL_NUM_THREADS":  # else mmengine sets them to 1, and warns
         os.environ.setdefault(name, str(torch.get_num_threads()))
     backend = backend if device.type == "cuda" else "gloo"
-    dist.init_process_group(backend, rank=rank, world_size=size, timeout=timedelta(seconds=timeout))
+    limit = timedelta(seconds=timeout)
+    store = next(dist.rendezvous("env://", rank, size, timeout=limit))[0]
+    store = dist.PrefixStore(_name_attempt(store, rank, size, timeout), store)
+    dist.init_process_group(backend, store=store, rank=rank, world_size=size, timeout=limit)
+
+
+def _name_attempt(store: dist.Store, rank: int, size: int, timeout: float) -> str:
+    """A new name that all ranks agree on, for their keys in `store`.
+
+    torchrun keeps its store over restarts, so ranks would read the addresses of dead ones. Its
+    count of restarts is no name, as it differs among nodes.
+    """
+    if rank > 0:
+        name = store.get(f"mpp/answer/{store.add('mpp/questions', 1)}").decode()
+        store.add(name, 1)
+        return name
+    name, deadline = f"mpp/{uuid4().hex}", time.monotonic() + timeout
+    while (joined := store.add(name, 0) + 1) < size:
+        if time.monotonic() > deadline:
+            raise UserError(f"Only {joined} of {size} processes started. See the others' logs.")
+        for question in range(1, store.add("mpp/questions", 0) + 1):
+            store.set(f"mpp/answer/{question}", name)
+        time.sleep(0.05)
+    return name
+
+
+@contextmanager
+def blaming_peers() -> Iterator[None]:
+    """A lost connection is another process's failure, whose own message should stand out."""
+    try:
+        yield
+    except RuntimeError as error:  # gloo has no class of its own
+        lost = re.search("(closed|reset) by peer|Broken pipe", str(error))
+        if not (lost and dist.is_initialized()):
+            raise
+        raise UserError(
+            f"Rank {dist.get_rank()} stops, as another process has ended. --resume goes on."
+        ) from error
 
 
 def replicate(model: nn.Module, device: torch.device, options: dict) -> nn.Module:

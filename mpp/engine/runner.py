@@ -35,14 +35,20 @@ from mpp.engine.checkpoints import (
 from mpp.engine.classes import check_head, check_same_classes, check_unseen, class_names
 from mpp.engine.compatibility import LOADING, RESUMING, Rules, check_compatible
 from mpp.engine.devices import pick_device, prepare_device
-from mpp.engine.distributed import average_gradients, read_launch, replicate, start_process_group
+from mpp.engine.distributed import (
+    average_gradients,
+    blaming_peers,
+    read_launch,
+    replicate,
+    start_process_group,
+)
 from mpp.engine.inheritance import inherit_for_run
 from mpp.engine.loaders import LoaderConfig
 from mpp.engine.scalars import LazyHub
 from mpp.engine.schedulers import WarmupCosineLR
 from mpp.engine.suiting import suit_to_folder
 from mpp.engine.transfer import check_same_start, load_backbone
-from mpp.engine.work_dir import claim, record_config
+from mpp.engine.work_dir import blaming_disk, claim, record_config
 from mpp.engine.workers import set_start_method, stop_workers
 from mpp.errors import UserError, blaming_config
 from mpp.registry import (
@@ -130,7 +136,8 @@ class Runner(BaseRunner):
         before they are told to stop, and it would wait 5 s for each.
         """
         try:
-            yield
+            with blaming_peers(), blaming_disk(Path(self.work_dir)):
+                yield
         finally:
             for loop in self._built_loops():
                 stop_workers(loop.dataloader)
@@ -236,7 +243,10 @@ class Runner(BaseRunner):
         return LazyHub.get_instance(**{"name": self.experiment_name, **(message_hub or {})})
 
     def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
-        return log_to_stderr(super().build_logger(*args, **kwargs))
+        logger = log_to_stderr(super().build_logger(*args, **kwargs))
+        for file in logger.handlers[1:]:
+            file.handleError = _raise_again  # on a full disk, each line would print a traceback
+        return logger
 
     def _log_env(self, env_cfg: dict) -> None:
         """One line. mmengine's report calls the C compiler, and imports distutils."""
@@ -302,6 +312,10 @@ class Runner(BaseRunner):
         if checkpoint["meta"]["iter"] > self.max_iters:
             raise UserError(
                 f"{filename} is past epoch {self.max_epochs}. Raise train_cfg.max_epochs."
+            )
+        if changed := {*self._fingerprints} - {*checkpoint["meta"].get("fingerprints", ())}:
+            self.logger.warning(
+                f"{len(changed)} training files are new or changed since {filename}."
             )
         self._init_digest = checkpoint["meta"].get("init_digest")
         check_same_start(self.cfg.get("init_from"), self._init_digest, filename)
@@ -374,6 +388,10 @@ class Runner(BaseRunner):
 def log_to_stderr(logger: MMLogger) -> MMLogger:
     logger.handlers[0].stream = sys.stderr  # standard output is for results
     return logger
+
+
+def _raise_again(_record: Any) -> None:
+    raise
 
 
 def _tidy_text(cfg: Config, tidy: bool) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 import torch
@@ -18,6 +19,7 @@ from tests.support import (
     start,
     train,
 )
+from tests.support_faults import signalling
 
 
 def dist_train(config, processes, work_dir, *arguments, **variables):
@@ -47,10 +49,39 @@ def test_each_rank_has_its_own_shapes_and_masks_and_all_end_alike(three_ranks):
         assert steps[0]["hidden"] != steps[1]["hidden"]
 
 
-def test_resuming_mid_epoch_with_workers_is_exact(config, three_ranks, tmp_path):
-    workers = ["--cfg-options", "train_dataloader.num_workers=1"]
-    finish(dist_train(config, 3, tmp_path, "--resume", three_ranks / "iter_3.pth", *workers))
+def test_a_killed_rank_is_restarted_from_the_last_checkpoint(config, three_ranks, tmp_path):
+    """The run began mid-epoch in another folder, and its loaders have workers."""
+    options = ["train_dataloader.num_workers=1", *signalling("SIGKILL", at=7)]
+    arguments = "--resume", three_ranks / "iter_3.pth", "--cfg-options", *options
+    run = dist_train(config, 3, tmp_path, *arguments, PET_MAX_RESTARTS=1)
+    log = run.communicate(timeout=400)[1]
+    assert (run.returncode, "Traceback" in log) == (0, False), log
+    assert re.findall(r"Resuming after iteration (\d+)", log) == ["3", "4"]
     assert_same_training(latest(three_ranks), latest(tmp_path))
+
+
+def test_a_restart_takes_over_no_other_launchs_folder(config, tmp_path, monkeypatch):
+    def attempt(launch, number):
+        report = tmp_path / launch / f"attempt_{number}/0/error.json"
+        monkeypatch.setenv("TORCHELASTIC_ERROR_FILE", str(report))
+        train(config, tmp_path / "run", "--stop-after", number + 1)
+
+    attempt("first", 0)
+    attempt("first", 1)
+    for number in 0, 1:
+        with pytest.raises(SystemExit, match="earlier run, up to iter_2"):
+            attempt("second", number)
+
+
+def test_a_signal_to_one_rank_stops_all_at_one_step(config, tmp_path, capfd):
+    options = "--cfg-options", *signalling("SIGTERM", at=6, rank=1)
+    run = dist_train(config, 2, tmp_path, *options)
+    log = run.communicate(timeout=400)[1]
+    assert ("with status 143" in log, "Traceback" in log) == (True, False), log
+    assert latest(tmp_path)["meta"]["iter"] == 6
+    assert_ranks_agree(tmp_path, 2)
+    train(config, tmp_path, "--resume", "--stop-after", 7)
+    assert "world_size was 2 and is now 1" in capfd.readouterr().err
 
 
 def test_each_sample_is_scored_once(config, three_ranks, tmp_path):
