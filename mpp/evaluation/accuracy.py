@@ -4,6 +4,7 @@ import numpy as np
 
 from mpp.datasets.release import check_labels
 from mpp.evaluation.base import Metric
+from mpp.models import Classifier
 from mpp.registry import METRICS
 
 
@@ -22,6 +23,10 @@ class Accuracy(Metric):
     """
 
     default_prefix = "accuracy"
+
+    @staticmethod
+    def suits(model: object) -> bool:
+        return isinstance(model, Classifier)
 
     def measure(self, sample: dict) -> list[int]:
         return [int(sample[key]) for key in ("label", "pred_label", "voted_label") if key in sample]

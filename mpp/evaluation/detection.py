@@ -10,6 +10,7 @@ from mmengine.logging import print_log
 from torch import Tensor
 
 from mpp.evaluation.base import Metric
+from mpp.models import Detector
 from mpp.ops import box_iou
 from mpp.registry import METRICS
 
@@ -27,6 +28,10 @@ class BoxAP(Metric):
     """
 
     default_prefix = "detection"
+
+    @staticmethod
+    def suits(model: object) -> bool:
+        return isinstance(model, Detector)
 
     def measure(self, sample: dict) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The scores (K, C), the hits (K, C, thresholds), and the true boxes of each class (C,)."""

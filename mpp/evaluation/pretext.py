@@ -5,6 +5,8 @@ from statistics import fmean
 import numpy as np
 
 from mpp.evaluation.base import Metric
+from mpp.models import MaskPoint, PointMPP
+from mpp.models.selfsup.base import MaskedPretrainer
 from mpp.registry import METRICS
 
 
@@ -13,6 +15,10 @@ class PretextLoss(Metric):
     """The mean of each loss, and their sum as `loss`."""
 
     default_prefix = "pretext"
+
+    @staticmethod
+    def suits(model: object) -> bool:
+        return isinstance(model, MaskedPretrainer)
 
     def measure(self, sample: dict) -> dict[str, float]:
         return {name: float(value) for name, value in sample.items() if name.startswith("loss")}
@@ -31,6 +37,10 @@ class PositionError(Metric):
     """
 
     default_prefix = "position"
+
+    @staticmethod
+    def suits(model: object) -> bool:
+        return isinstance(model, PointMPP)
 
     def measure(self, sample: dict) -> np.ndarray:
         truth = sample["centres"][sample["hidden"]]
@@ -53,6 +63,10 @@ class OccupancyAccuracy(Metric):
     """
 
     default_prefix = "occupancy"
+
+    @staticmethod
+    def suits(model: object) -> bool:
+        return isinstance(model, MaskPoint)
 
     def measure(self, sample: dict) -> list[int]:
         real = sample["real"][sample["counted"]]

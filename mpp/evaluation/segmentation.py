@@ -8,6 +8,7 @@ from mmengine.logging import print_log
 
 from mpp.evaluation.accuracy import confusion_matrix
 from mpp.evaluation.base import Metric
+from mpp.models import Segmentor
 from mpp.registry import METRICS
 
 
@@ -35,6 +36,10 @@ class PartIoU(Metric):
 
     default_prefix = "parts"
 
+    @staticmethod
+    def suits(model: object) -> bool:
+        return isinstance(model, Segmentor) and model.tiler is None
+
     def measure(self, sample: dict) -> tuple[int, float]:
         category, parts = int(sample["label"]), self.dataset_meta["category_parts"]
         first = sum(parts[:category])
@@ -58,6 +63,10 @@ class SceneIoU(Metric):
     """
 
     default_prefix = "scenes"
+
+    @staticmethod
+    def suits(model: object) -> bool:
+        return isinstance(model, Segmentor)
 
     def measure(self, sample: dict) -> np.ndarray | None:
         if "point_labels" not in sample:

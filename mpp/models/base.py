@@ -2,24 +2,51 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from mmengine.model import BaseModel
 from torch import Tensor
 
-from mpp.models.groupers import Patches
+from mpp.models.backbones import Backbone
+from mpp.models.groupers import BallGrouper, KNNGrouper, Patches
 from mpp.models.layers.class_token import ClassToken
+from mpp.models.parts import build_part
+from mpp.models.preprocessor import PointPreprocessor
+from mpp.models.settings import SettingError, check_enough
 from mpp.ops import take
-from mpp.registry import MODELS
 
 
 class PatchModel(BaseModel):
     """Prepares a cloud, cuts it into patches, and runs a backbone over them."""
 
+    key_prefix = "model."  # of its options, in messages
+    backbone_needs: tuple[str, ...] = ("width", "embedder", "position")
+
     def __init__(self, grouper: dict, backbone: dict, data_preprocessor: dict | None) -> None:
-        super().__init__(MODELS.build(data_preprocessor or {"type": "PointPreprocessor"}))
-        self.grouper = MODELS.build(grouper)
-        self.backbone = MODELS.build(backbone)
+        preparing = data_preprocessor or {"type": "PointPreprocessor"}
+        super().__init__(build_part("model.data_preprocessor", preparing, PointPreprocessor))
+        self.grouper = build_part("model.grouper", grouper, KNNGrouper | BallGrouper)
+        self.backbone = build_part("model.backbone", backbone, Backbone)
         self.class_token: ClassToken | None = None
+        for name in self.backbone_needs:
+            if not hasattr(self.backbone, name):
+                raise SettingError(
+                    f"model.backbone has no `{name}`, which {type(self).__name__} needs. Choose "
+                    "another type. A SceneEncoder has `position` only with pretraining=True."
+                )
+        self.check_points()
+
+    def check_points(self, tiler: Any = None) -> None:
+        """Refuse options that choose more points than a cloud has. `point_counts` names them."""
+        source, last = "model.tiler.num_points", tiler
+        if samplers := getattr(self.data_preprocessor, "samplers", None):
+            source, last = "the num_points in model.data_preprocessor.transforms", samplers[-1]
+        if last is None:
+            return
+        for name, part in self.named_children():
+            for option in getattr(part, "point_counts", ()):
+                wanted = int(np.max(getattr(part, option, 0)))
+                check_enough(f"model.{name}.{option}", wanted, last.num_points, "points", source)
 
     def embed(self, patches: Patches, keep: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The backbone's input, for all patches or those in `keep` (B, V). A class token leads."""

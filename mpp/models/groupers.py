@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from torch import Tensor, nn
 
-from mpp.errors import UserError, check_positive
 from mpp.models.layers.precision import full_precision
+from mpp.models.settings import Count, Positive, checked
 from mpp.ops import ball_query, farthest_point_sample, knn, take
 from mpp.ops.axes import principal_axes
 from mpp.ops.sampling import random_start
@@ -34,15 +34,16 @@ class KNNGrouper(nn.Module):
         training_patches: Fewer patches in training make a step cheaper. By default `num_patches`.
     """
 
+    point_counts = ("num_patches", "training_patches", "patch_size")
+
+    @checked
     def __init__(
-        self, num_patches: int = 64, patch_size: int = 32, training_patches: int | None = None
+        self, num_patches: Count = 64, patch_size: Count = 32, training_patches: Count | None = None
     ) -> None:
         super().__init__()
-        self.num_patches = check_positive("num_patches", num_patches)
-        self.training_patches = check_positive(
-            "training_patches", num_patches if training_patches is None else training_patches
-        )
-        self.patch_size = check_positive("patch_size", patch_size)
+        self.num_patches = num_patches
+        self.training_patches = training_patches or num_patches
+        self.patch_size = patch_size
 
     def forward(self, points: Tensor) -> Patches:
         start = random_start(points) if self.training else None
@@ -59,12 +60,15 @@ class BallGrouper(nn.Module):
     Contents are in units of the radius. The points should come in a random order.
     """
 
-    def __init__(self, num_patches: int = 2048, patch_size: int = 64, radius: float = 0.2) -> None:
+    point_counts = ("num_patches",)
+
+    @checked
+    def __init__(
+        self, num_patches: Count = 2048, patch_size: Count = 64, radius: Positive = 0.2
+    ) -> None:
         super().__init__()
-        self.num_patches = check_positive("num_patches", num_patches)
-        self.patch_size = check_positive("patch_size", patch_size)
-        if not radius > 0:
-            raise UserError(f"BallGrouper's radius must be above 0, got {radius}.")
+        self.num_patches = num_patches
+        self.patch_size = patch_size
         self.radius = radius
 
     def group(self, points: Tensor) -> tuple[Patches, Tensor]:

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from mpp.errors import UserError, unknown
 from mpp.models.layers.precision import widen
+from mpp.models.settings import NonNegative, Rate, Share, checked
 from mpp.ops import knn, take
 from mpp.registry import MODELS
 
@@ -18,7 +19,8 @@ def _mean_squared_error(prediction: Tensor, target: Tensor) -> Tensor:
 class PositionLoss(nn.Module):
     """Point-MPP's Eq. 9: predicted against true centres."""
 
-    def __init__(self, weight: float = 1.0) -> None:
+    @checked
+    def __init__(self, weight: NonNegative = 1.0) -> None:
         super().__init__()
         self.weight = weight
 
@@ -35,7 +37,8 @@ class ConsistencyLoss(nn.Module):
         detach_target: Without it, the embeddings can lower the loss by collapsing.
     """
 
-    def __init__(self, weight: float = 0.7, detach_target: bool = True) -> None:
+    @checked
+    def __init__(self, weight: NonNegative = 0.7, detach_target: bool = True) -> None:
         super().__init__()
         self.weight = weight
         self.detach_target = detach_target
@@ -53,12 +56,11 @@ class FocalLoss(nn.Module):
         alpha: The weight where the target is 1. Each query has one such logit, real or fake.
     """
 
-    def __init__(self, alpha: float = 0.25, gamma: float = 2.0, weight: float = 1.0) -> None:
+    @checked
+    def __init__(
+        self, alpha: Share = 0.25, gamma: NonNegative = 2.0, weight: NonNegative = 1.0
+    ) -> None:
         super().__init__()
-        if not (0 <= alpha <= 1 and gamma >= 0):
-            raise UserError(
-                f"FocalLoss needs 0 <= alpha <= 1 and gamma >= 0, got {alpha}, {gamma}."
-            )
         self.alpha, self.gamma, self.weight = alpha, gamma, weight
 
     def forward(self, logits: Tensor, real: Tensor, counted: Tensor) -> Tensor:
@@ -75,7 +77,7 @@ class ChamferLoss(nn.Module):
     """Patches (B, M, K, 3): the mean squared distance to the other's nearest point, both ways."""
 
     def forward(self, predicted: Tensor, truth: Tensor) -> Tensor:
-        ours, theirs = predicted.flatten(0, 1), truth.flatten(0, 1)
+        ours, theirs = widen(predicted).flatten(0, 1), truth.flatten(0, 1)
         errors = (  # only the nearest pairs enter the graph, not all K x K
             (a - take(b, knn(a, b, 1)[1][..., 0])).square().sum(-1).view(len(truth), -1).mean(1)
             for a, b in [(ours, theirs), (theirs, ours)]
@@ -87,10 +89,9 @@ class ChamferLoss(nn.Module):
 class CrossEntropyLoss(nn.Module):
     """Logits (B, classes) against labels (B,)."""
 
-    def __init__(self, label_smoothing: float = 0.0) -> None:
+    @checked
+    def __init__(self, label_smoothing: Rate = 0.0) -> None:
         super().__init__()
-        if not 0 <= label_smoothing < 1:
-            raise UserError(f"label_smoothing must lie in [0, 1), got {label_smoothing}.")
         self.smoothing = label_smoothing
 
     def forward(self, logits: Tensor, labels: Tensor) -> Tensor:
@@ -112,9 +113,10 @@ class PointCrossEntropyLoss(nn.Module):
         balance: How rare classes are weighed up: `cube_root` or `inverse`. None: not at all.
     """
 
+    @checked
     def __init__(self, balance: str | None = None) -> None:
         super().__init__()
-        if balance is not None and balance not in _BALANCES:
+        if balance and balance not in _BALANCES:
             raise unknown("balance", balance, _BALANCES)
         self.balance = balance
 

@@ -1,15 +1,17 @@
 """Choosing which patches to hide."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from mpp.errors import UserError
+from mpp.models.settings import SettingError, checked, number
 from mpp.ops import take
 from mpp.registry import MODELS
 from mpp.seeding import draw_per_sample
+
+Ratio = Annotated[float, number("strictly between 0 and 1", lambda x: 0 < x < 1)]
 
 
 class Mask(NamedTuple):
@@ -22,25 +24,28 @@ class Mask(NamedTuple):
 class Masker(nn.Module):
     """Hides floor(ratio * G) patches of each cloud: those to which `score` gives most."""
 
-    def __init__(self, ratio: float = 0.5) -> None:
+    @checked
+    def __init__(self, ratio: Ratio = 0.5) -> None:
         super().__init__()
-        if not 0 < ratio < 1:
-            raise UserError(f"The mask ratio must lie strictly between 0 and 1, got {ratio}.")
         self.ratio = ratio
 
     def score(self, centres: Tensor) -> Tensor:
         """(B, G, 3) -> (B, G)."""
         raise NotImplementedError
 
+    def count_hidden(self, total: int) -> int:
+        hidden = math.floor(round(self.ratio * total, 9))  # 0.29 * 100 is 28.999...
+        if not 0 < hidden < total:
+            raise SettingError(
+                f"ratio of {self.ratio} hides {hidden} of {total} patches. Some must be hidden "
+                "and some visible: change it, or the number of patches in model.grouper."
+            )
+        return hidden
+
     def forward(self, centres: Tensor, indices: Tensor | None = None) -> Mask:
         """A fresh mask, or with the samples' data set `indices` (B,), a fixed one for each."""
         total = centres.shape[1]
-        hidden = math.floor(round(self.ratio * total, 9))  # 0.29 * 100 is 28.999...
-        if not 0 < hidden < total:
-            raise UserError(
-                f"A mask ratio of {self.ratio} hides {hidden} of {total} patches. Some must be "
-                "hidden and some visible: change the ratio or the number of patches."
-            )
+        hidden = self.count_hidden(total)
         if indices is None:
             scores = self.score(centres)
         else:

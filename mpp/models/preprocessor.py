@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
+from typing import Annotated
 
 import numpy as np
 import torch
@@ -11,12 +12,14 @@ from torch import Tensor, nn
 from mpp.datasets.transforms import DrawPoints, SamplePoints, ThinPoints
 from mpp.errors import UserError
 from mpp.models.layers.precision import full_precision
+from mpp.models.settings import OPTIONS, checked, list_of
 from mpp.ops import turn_boxes_up, turn_up
 from mpp.ops.axes import checked_axis
 from mpp.registry import MODELS, TRANSFORMS
 from mpp.seeding import draw_per_sample
 
 _FOLLOWING_UP = "RandomTurn", "RandomFlip", "RandomPose"
+Steps = Annotated[Sequence[dict], list_of(OPTIONS)]
 
 
 @MODELS.register_module()
@@ -29,8 +32,9 @@ class PointPreprocessor(BaseDataPreprocessor):
         augmentations: What follows in training.
     """
 
+    @checked
     def __init__(
-        self, up: str = "z", transforms: Sequence[dict] = (), augmentations: Sequence[dict] = ()
+        self, up: str = "z", transforms: Steps | None = (), augmentations: Steps | None = ()
     ) -> None:
         super().__init__()
         self.up = checked_axis(up)
@@ -38,16 +42,21 @@ class PointPreprocessor(BaseDataPreprocessor):
         self.augmentations = nn.Sequential(*map(self._build, augmentations or ()))
 
     def _build(self, step: dict) -> nn.Module:
-        upright = isinstance(step, dict) and step.get("type") in _FOLLOWING_UP
+        upright = step.get("type") in _FOLLOWING_UP
         return TRANSFORMS.build(step, default_args={"up": self.up} if upright else None)
+
+    @property
+    def samplers(self) -> list[DrawPoints | SamplePoints]:
+        return [step for step in self.transforms if isinstance(step, DrawPoints | SamplePoints)]
 
     @property
     def sampler(self) -> DrawPoints | SamplePoints:
         """The step that decides how many points the model takes."""
-        for step in reversed(self.transforms):
-            if isinstance(step, DrawPoints | SamplePoints):
-                return step
-        raise UserError("To run on files, a model's transforms need DrawPoints or SamplePoints.")
+        if not self.samplers:
+            raise UserError(
+                "To run on files, a model's transforms need DrawPoints or SamplePoints."
+            )
+        return self.samplers[-1]
 
     def forward(self, data: dict, training: bool = False) -> dict:
         batch = self._move(data)

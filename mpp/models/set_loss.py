@@ -8,6 +8,7 @@ from mmengine.dist import all_reduce
 from torch import Tensor, nn
 
 from mpp.models.heads.boxes import Proposals
+from mpp.models.settings import NonNegative, Positive, checked
 from mpp.ops import box_giou
 from mpp.registry import MODELS
 
@@ -21,16 +22,17 @@ class SetLoss(nn.Module):
         giou_cost: Of the overlap in matching, where the true class's probability has 1.
     """
 
+    @checked
     def __init__(
         self,
-        classes: float = 1.0,
-        centre: float = 5.0,
-        size: float = 1.0,
-        giou: float = 1.0,
-        angle_class: float = 0.1,
-        angle_residual: float = 0.5,
-        background: float = 0.25,
-        giou_cost: float = 2.0,
+        classes: NonNegative = 1.0,
+        centre: NonNegative = 5.0,
+        size: NonNegative = 1.0,
+        giou: NonNegative = 1.0,
+        angle_class: NonNegative = 0.1,
+        angle_residual: NonNegative = 0.5,
+        background: Positive = 0.25,
+        giou_cost: NonNegative = 2.0,
     ) -> None:
         super().__init__()
         self.weights = {"classes": classes, "centre": centre, "size": size, "giou": giou}

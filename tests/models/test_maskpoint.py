@@ -188,11 +188,11 @@ def test_validation_leaves_moco_alone():
     [
         (dict(moco=MOCO, class_token=False), "class token"),
         (dict(moco=MOCO | dict(queue_size=2)), "overflows the queue"),
-        (dict(moco=MOCO | dict(temperature=0)), "temperature > 0"),
+        (dict(moco=MOCO | dict(temperature=0)), "model.moco.temperature must be a number above 0"),
         (dict(sampler=dict(num_real=1)), "at least 2"),
         (dict(sampler=dict(num_real=65)), "65"),
         (dict(neck=dict(heads=3)), "3 attention heads"),
-        (dict(loss=dict(alpha=2)), "alpha <= 1"),
+        (dict(loss=dict(alpha=2)), "model.loss.alpha must be a number from 0 to 1"),
     ],
 )
 def test_mistakes(changes, message):

@@ -3,4 +3,6 @@
 from mpp.models.backbones.point_transformer import PointTransformer
 from mpp.models.backbones.scene_encoder import MaskedSceneEncoder, SceneEncoder
 
-__all__ = ["MaskedSceneEncoder", "PointTransformer", "SceneEncoder"]
+Backbone = PointTransformer | SceneEncoder | MaskedSceneEncoder
+
+__all__ = ["Backbone", "MaskedSceneEncoder", "PointTransformer", "SceneEncoder"]

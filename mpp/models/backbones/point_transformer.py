@@ -1,8 +1,8 @@
 """The backbone of every method and every object task."""
 
-from mpp.models.embedders import PositionMLP
+from mpp.models.embedders import PositionMLP, build_embedder
 from mpp.models.layers.transformer import Transformer
-from mpp.models.layers.width import build_at_width
+from mpp.models.settings import Count, Positive, Rate, checked
 from mpp.registry import MODELS
 
 
@@ -16,15 +16,16 @@ class PointTransformer(Transformer):
 
     recipe_settings = ("drop_path",)  # the config keys that weights do not bring with them
 
+    @checked
     def __init__(
         self,
         embedder: dict,
-        width: int = 384,
-        depth: int = 12,
-        heads: int = 6,
-        mlp_ratio: float = 4,
-        drop_path: float = 0.1,
+        width: Count = 384,
+        depth: Count = 12,
+        heads: Count = 6,
+        mlp_ratio: Positive = 4,
+        drop_path: Rate = 0.1,
     ) -> None:
         super().__init__(width, depth, heads, mlp_ratio, drop_path)
-        self.embedder = build_at_width(embedder, width)
+        self.embedder = build_embedder(embedder, width)
         self.position = PositionMLP(width)

@@ -1,16 +1,17 @@
 """3DETR's encoders."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
 import torch
 from torch import Tensor, nn
 
-from mpp.errors import UserError, check_positive
-from mpp.models.embedders import PositionMLP
+from mpp.models.embedders import PositionMLP, build_embedder
 from mpp.models.embedders.set_aggregation import SetAggregation
 from mpp.models.groupers import BallGrouper, Patches
 from mpp.models.layers.detr import EncoderLayer
-from mpp.models.layers.width import build_at_width
+from mpp.models.parts import build_part
+from mpp.models.settings import POSITIVE, Count, Rate, checked, list_of
 from mpp.ops import take
 from mpp.registry import MODELS
 
@@ -27,21 +28,21 @@ class SceneEncoder(nn.Module):
     recipe_settings = ("dropout", "pretraining")
     pretraining_only = ("position", "norm")
 
+    @checked
     def __init__(
         self,
         embedder: dict,
-        width: int = 256,
-        depth: int = 3,
-        heads: int = 4,
-        hidden: int = 128,
-        dropout: float = 0.1,
+        width: Count = 256,
+        depth: Count = 3,
+        heads: Count = 4,
+        hidden: Count = 128,
+        dropout: Rate = 0.1,
         pretraining: bool = False,
     ) -> None:
         super().__init__()
-        self.width, self.embedder = width, build_at_width(embedder, width)
+        self.width, self.embedder = width, build_embedder(embedder, width)
         self.layers = nn.ModuleList(
-            EncoderLayer(width, heads, hidden, dropout)
-            for _ in range(check_positive("depth", depth))
+            EncoderLayer(width, heads, hidden, dropout) for _ in range(depth)
         )
         self.norm = nn.LayerNorm(width) if pretraining else nn.Identity()
         if pretraining:
@@ -69,22 +70,21 @@ class MaskedSceneEncoder(nn.Module):
 
     recipe_settings = ("dropout",)
 
+    @checked
     def __init__(
         self,
         embedder: dict,
         regrouping: dict,
-        width: int = 256,
-        reach: Sequence[float] = (0.16, 0.64, 1.44),
-        heads: int = 4,
-        hidden: int = 128,
-        dropout: float = 0.3,
+        width: Count = 256,
+        reach: Annotated[Sequence[float], list_of(POSITIVE, least=1)] = (0.16, 0.64, 1.44),
+        heads: Count = 4,
+        hidden: Count = 128,
+        dropout: Rate = 0.3,
     ) -> None:
         super().__init__()
-        if not reach or min(reach) <= 0:
-            raise UserError(f"reach needs a distance above 0 for each layer, got {reach}.")
-        self.width, self.reach, self.embedder = width, reach, build_at_width(embedder, width)
+        self.width, self.reach, self.embedder = width, reach, build_embedder(embedder, width)
         self.layers = nn.ModuleList(EncoderLayer(width, heads, hidden, dropout) for _ in reach)
-        self.regroup = BallGrouper(**regrouping)
+        self.regroup = build_part("regrouping", {"type": BallGrouper, **regrouping}, BallGrouper)
         self.aggregate = SetAggregation(width, (width, width), channels=3 + width)
 
     def encode(self, patches: Patches) -> tuple[Tensor, Tensor]:

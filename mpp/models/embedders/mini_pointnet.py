@@ -1,7 +1,7 @@
 """The patch embedder of Point-BERT, Point-MAE, MaskPoint and Point-MPP."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 from torch import Tensor, nn
 
@@ -10,6 +10,7 @@ from mpp.models.layers.linear import Linear, linear
 from mpp.models.layers.linear_max import linear_max
 from mpp.models.layers.precision import full_precision, widen
 from mpp.models.layers.routes import in_chunks
+from mpp.models.settings import COUNT, Count, checked, list_of
 from mpp.ops import take
 from mpp.ops.indexing import flat_rows
 from mpp.registry import MODELS
@@ -40,8 +41,12 @@ class MiniPointNet(nn.Module):
         pooled_width: Channels of the last maximum, where a linear layer follows as in MaskPoint.
     """
 
+    @checked
     def __init__(
-        self, width: int, hidden: Sequence[int] = (128, 256, 512), pooled_width: int | None = None
+        self,
+        width: Count,
+        hidden: Annotated[Sequence[int], list_of(COUNT, exactly=3)] = (128, 256, 512),
+        pooled_width: Count | None = None,
     ) -> None:
         super().__init__()
         first, second, third = hidden

@@ -1,6 +1,6 @@
 """PointNet++'s set aggregation, which is 3DETR's patch embedder."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
@@ -13,6 +13,7 @@ from mpp.models.layers.linear_max import linear_max
 from mpp.models.layers.pointwise import Pointwise
 from mpp.models.layers.precision import full_precision, widen
 from mpp.models.layers.routes import is_eager_cpu
+from mpp.models.settings import Count, Counts, checked
 from mpp.ops import take
 from mpp.ops.indexing import flat_rows
 from mpp.registry import MODELS
@@ -32,7 +33,8 @@ class SetAggregation(nn.Module):
     and so gives it their gradient too.
     """
 
-    def __init__(self, width: int, hidden: Sequence[int] = (64, 128), channels: int = 3) -> None:
+    @checked
+    def __init__(self, width: Count, hidden: Counts = (64, 128), channels: Count = 3) -> None:
         super().__init__()
         widths = pairwise([channels, *hidden, width])
         layers = [Pointwise(*pair, bias=False) for pair in widths]

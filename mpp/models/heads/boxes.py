@@ -5,10 +5,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from mpp.errors import check_positive
 from mpp.models.layers.dropout import Dropout
 from mpp.models.layers.pointwise import Pointwise
 from mpp.models.layers.precision import full_precision, widen
+from mpp.models.settings import Count, Rate, checked
 from mpp.registry import MODELS
 
 
@@ -34,11 +34,12 @@ class BoxHead(nn.Module):
         angles: Keep 3DETR's two heads for the heading. They learn that it is 0, and move no box.
     """
 
+    @checked
     def __init__(
-        self, width: int, num_classes: int, dropout: float = 0.3, angles: bool = True
+        self, width: Count, num_classes: Count, dropout: Rate = 0.3, angles: bool = True
     ) -> None:
         super().__init__()
-        self.num_classes = check_positive("num_classes", num_classes)
+        self.num_classes = num_classes
         sizes = {"classes": num_classes + 1, "centre": 3, "size": 3}
         sizes |= {"angle_class": 1, "angle_residual": 1} if angles else {}
         self.mlps = nn.ModuleDict({name: _MLP(width, n, dropout) for name, n in sizes.items()})

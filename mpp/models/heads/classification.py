@@ -1,13 +1,12 @@
 """The classification heads of Point-MAE, Point-MPP and MaskPoint."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 
 from torch import Tensor, nn
 
-from mpp.errors import check_positive
 from mpp.models.layers.precision import full_precision, widen
 from mpp.models.layers.shared_batch_norm import SharedBatchNorm
+from mpp.models.settings import Count, Counts, Rate, checked
 from mpp.registry import MODELS
 
 
@@ -15,16 +14,17 @@ from mpp.registry import MODELS
 class ClassificationHead(nn.Sequential):
     """Two pooled vectors (B, 2 x width) -> logits (B, num_classes), never in mixed precision."""
 
+    @checked
     def __init__(
         self,
-        width: int,
-        num_classes: int,
-        hidden: Sequence[int] = (256, 256),
-        dropout: float = 0.5,
+        width: Count,
+        num_classes: Count,
+        hidden: Counts = (256, 256),
+        dropout: Rate = 0.5,
         norm: bool = True,
     ) -> None:
         super().__init__()
-        self.num_classes = check_positive("num_classes", num_classes)
+        self.num_classes = num_classes
         widths = [2 * width, *hidden]
         for before, after in pairwise(widths):
             norms = [SharedBatchNorm(after)] if norm else []

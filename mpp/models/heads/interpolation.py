@@ -1,16 +1,17 @@
 """The segmentation head of Point-MAE and Point-MPP."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
 import torch
 from torch import Tensor, nn
 
-from mpp.errors import check_positive
 from mpp.models.layers.dropout import Dropout
 from mpp.models.layers.linear import Linear
 from mpp.models.layers.pointwise import FeaturePropagation, Pointwise
 from mpp.models.layers.precision import full_precision
 from mpp.models.layers.shared_batch_norm import SharedBatchNorm
+from mpp.models.settings import COUNT, Count, CountOrZero, Rate, checked, list_of
 from mpp.registry import MODELS
 
 
@@ -24,18 +25,19 @@ class InterpolationHead(nn.Module):
         hidden: The widths of the two layers before the logits.
     """
 
+    @checked
     def __init__(
         self,
-        width: int,
-        num_classes: int,
-        num_categories: int = 0,
-        local: Sequence[int] = (1536, 1024),
-        hidden: Sequence[int] = (512, 256),
-        category_width: int = 64,
-        dropout: float = 0.5,
+        width: Count,
+        num_classes: Count,
+        num_categories: CountOrZero = 0,
+        local: Annotated[Sequence[int], list_of(COUNT, least=1)] = (1536, 1024),
+        hidden: Annotated[Sequence[int], list_of(COUNT, exactly=2)] = (512, 256),
+        category_width: Count = 64,
+        dropout: Rate = 0.5,
     ) -> None:
         super().__init__()
-        self.num_classes = check_positive("num_classes", num_classes)
+        self.num_classes = num_classes
         self.propagate = FeaturePropagation(3, [3 * width, *local])
         shared = 6 * width
         if num_categories:

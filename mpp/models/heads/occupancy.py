@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from mpp.models.layers.init import init_normal
 from mpp.models.layers.linear import Linear
 from mpp.models.layers.precision import widen
+from mpp.models.settings import Count, checked
 from mpp.registry import MODELS
 
 
@@ -12,7 +13,8 @@ from mpp.registry import MODELS
 class OccupancyHead(nn.Sequential):
     """Decoded queries (B, Q, width) -> logits (B, Q, 2): fake, then real."""
 
-    def __init__(self, width: int, hidden: int = 64) -> None:
+    @checked
+    def __init__(self, width: Count, hidden: Count = 64) -> None:
         super().__init__(Linear(width, hidden), nn.GELU(), Linear(hidden, 2))
         init_normal(self)
 

@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 
 from mpp.models.layers.precision import full_precision, widen
+from mpp.models.settings import Count, checked
 from mpp.registry import MODELS
 
 
@@ -10,7 +11,8 @@ from mpp.registry import MODELS
 class PositionHead(nn.Linear):
     """Latents (..., width) -> coordinates (..., 3), never in mixed precision."""
 
-    def __init__(self, width: int) -> None:
+    @checked
+    def __init__(self, width: Count) -> None:
         super().__init__(width, 3)
 
     def forward(self, latents: Tensor) -> Tensor:

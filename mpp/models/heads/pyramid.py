@@ -1,14 +1,16 @@
 """The segmentation head of Point-BERT and MaskPoint."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
 import torch
 from torch import Tensor, nn
 
-from mpp.errors import check_positive
-from mpp.models.layers.edge_conv import EdgeConv
+from mpp.errors import UserError
+from mpp.models.layers.edge_conv import GROUPS, NEIGHBOURS, EdgeConv
 from mpp.models.layers.linear import Linear
 from mpp.models.layers.pointwise import FeaturePropagation, Pointwise
+from mpp.models.settings import Count, CountOrZero, Rate, SettingError, checked, list_of, whole
 from mpp.ops import farthest_point_sample, take
 from mpp.registry import MODELS
 
@@ -23,20 +25,27 @@ class PyramidHead(nn.Module):
         edge_width: Between a level's two edge convolutions.
     """
 
+    point_counts = ("sizes",)
+
+    @checked
     def __init__(
         self,
-        width: int,
-        num_classes: int,
-        num_categories: int = 0,
-        sizes: Sequence[int] = (256, 512),
-        edge_width: int = 512,
-        hidden: int = 128,
-        dropout: float = 0.5,
+        width: Count,
+        num_classes: Count,
+        num_categories: CountOrZero = 0,
+        sizes: Annotated[Sequence[int], list_of(whole(NEIGHBOURS), exactly=2)] = (256, 512),
+        edge_width: Count = 512,
+        hidden: Count = 128,
+        dropout: Rate = 0.5,
     ) -> None:
         super().__init__()
-        self.num_classes = check_positive("num_classes", num_classes)
-        coarse, fine = sizes
-        self.sizes = coarse, fine
+        self.num_classes = num_classes
+        if width % GROUPS or edge_width % GROUPS:
+            raise SettingError(
+                f"edge_width and model.backbone.width must be multiples of {GROUPS}, got "
+                f"{edge_width} and {width}."
+            )
+        self.sizes = tuple(sizes)
         self.levels = nn.ModuleList(_Level(width, edge_width) for _ in self.sizes)
         self.propagate = FeaturePropagation(num_categories + 3, [width, 4 * width, width])
         self.classify = nn.Sequential(
@@ -47,6 +56,10 @@ class PyramidHead(nn.Module):
         self, levels: Sequence[Tensor], centres: Tensor, points: Tensor, category: Tensor | None
     ) -> Tensor:
         """3 x (B, G, width), (B, G, 3), (B, N, 3), one-hot (B, categories) -> (B, N, classes)."""
+        if centres.shape[1] < NEIGHBOURS:
+            raise UserError(
+                f"A PyramidHead needs {NEIGHBOURS} patches. Raise model.grouper.num_patches."
+            )
         first, middle, features = levels
         spread = take(points, farthest_point_sample(points, max(self.sizes)))  # so is each prefix
         sources = centres

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from mpp.registry import call_checked
+from mpp.models.parts import build_part
+from mpp.models.settings import Count, NonNegative, checked
 
 
 class ClassToken(nn.Module):
@@ -12,7 +13,10 @@ class ClassToken(nn.Module):
     Both start from normal distributions, with these deviations.
     """
 
-    def __init__(self, width: int, token_std: float = 0.02, position_std: float = 0.02) -> None:
+    @checked
+    def __init__(
+        self, width: Count, token_std: NonNegative = 0.02, position_std: NonNegative = 0.02
+    ) -> None:
         super().__init__()
         self.token = nn.Parameter(token_std * torch.randn(width))
         # Not a vector, so that it gets weight decay as in the papers.
@@ -30,5 +34,5 @@ class ClassToken(nn.Module):
 def build_class_token(cfg: bool | dict, width: int) -> ClassToken | None:
     """From a model's `class_token`: whether it has one, or that one's options."""
     if isinstance(cfg, dict):
-        return call_checked(ClassToken, {**cfg, "width": width})
+        return build_part("model.class_token", {"type": ClassToken, **cfg}, ClassToken, width=width)
     return ClassToken(width) if cfg else None

@@ -3,11 +3,11 @@
 from einops import rearrange
 from torch import Tensor, nn
 
-from mpp.errors import UserError
 from mpp.models.layers.dropout import Dropout
 from mpp.models.layers.dropped_attention import attend_with_dropout
 from mpp.models.layers.linear import Linear, linear
 from mpp.models.layers.transformer import check_heads
+from mpp.models.settings import SettingError
 
 
 class Attention(nn.Module):
@@ -15,8 +15,8 @@ class Attention(nn.Module):
 
     def __init__(self, width: int, heads: int, dropout: float) -> None:
         super().__init__()
-        if not 0 <= dropout <= 0.99:
-            raise UserError(f"Attention needs a dropout from 0 to 0.99, got {dropout}.")
+        if dropout > 0.99:
+            raise SettingError(f"dropout must be at most 0.99 in attention, got {dropout}.")
         self.heads, self.drop = check_heads(width, heads), Dropout(dropout)
         self.qkv, self.proj = nn.Linear(width, 3 * width), Linear(width, width)
         for layer in self.qkv, self.proj:

@@ -7,10 +7,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from mpp.errors import UserError
 from mpp.models.layers.drop_path import add_branch
 from mpp.models.layers.linear import Linear
 from mpp.models.layers.recompute import GELU, LayerNorm
+from mpp.models.settings import Count, Positive, Rate, SettingError, checked
 
 _MANY_KEYS = 512  # beyond which the attention weights would outgrow the other activations
 
@@ -24,13 +24,17 @@ def attend(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
 
 
 def check_heads(width: int, heads: int) -> int:
-    if heads < 1 or width % heads:
-        raise UserError(f"A width of {width} does not divide among {heads} attention heads.")
+    if width % heads:
+        raise SettingError(
+            f"heads must divide model.backbone.width, but {width} channels do not divide among "
+            f"{heads} attention heads."
+        )
     return heads
 
 
 def feed_forward(width: int, mlp_ratio: float) -> nn.Module:
-    hidden = int(width * mlp_ratio)
+    if not (hidden := int(width * mlp_ratio)):
+        raise SettingError(f"mlp_ratio of {mlp_ratio} leaves none of {width} channels. Raise it.")
     return nn.Sequential(
         OrderedDict(fc1=Linear(width, hidden), act=GELU(), fc2=Linear(hidden, width))
     )
@@ -72,15 +76,11 @@ class Transformer(nn.Module):
         drop_path: The last block's rate. It rises linearly from 0 in the first.
     """
 
+    @checked
     def __init__(
-        self, width: int, depth: int, heads: int, mlp_ratio: float, drop_path: float
+        self, width: Count, depth: Count, heads: Count, mlp_ratio: Positive, drop_path: Rate
     ) -> None:
         super().__init__()
-        if depth < 1 or not 0 <= drop_path < 1:
-            raise UserError(
-                f"{type(self).__name__} needs depth >= 1 and 0 <= drop_path < 1, "
-                f"got {depth} and {drop_path}."
-            )
         self.width = width
         self.blocks = nn.ModuleList(
             Block(width, heads, mlp_ratio, drop_path * i / max(depth - 1, 1)) for i in range(depth)

@@ -3,12 +3,13 @@
 import torch
 from torch import Tensor, nn
 
-from mpp.errors import check_positive
+from mpp.errors import UserError
 from mpp.models.embedders.fourier import FourierPositions
 from mpp.models.layers.detr import DecoderLayer
 from mpp.models.layers.linear import Linear
 from mpp.models.layers.pointwise import Pointwise
 from mpp.models.layers.precision import widen
+from mpp.models.settings import Count, CountOrZero, Rate, checked
 from mpp.ops import take
 from mpp.registry import MODELS
 
@@ -23,24 +24,26 @@ class BoxDecoder(nn.Module):
         warm_start: A query starts from the feature at its place, and not as in 3DETR from zero.
     """
 
+    @checked
     def __init__(
         self,
-        width: int,
-        depth: int = 8,
-        heads: int = 4,
-        hidden: int = 256,
-        dropout: float = 0.1,
-        projections: int = 3,
+        width: Count,
+        depth: Count = 8,
+        heads: Count = 4,
+        hidden: Count = 256,
+        dropout: Rate = 0.1,
+        projections: CountOrZero = 3,
         warm_start: bool = False,
     ) -> None:
         super().__init__()
+        if width % 2:
+            raise UserError(f"model.backbone.width must be even for a BoxDecoder, got {width}.")
         self.warm_start = warm_start
         self.project = nn.Sequential(*(Pointwise(width, width, False) for _ in range(projections)))
         self.fourier = FourierPositions(width)
         self.query = nn.Sequential(Linear(width, width), nn.ReLU(), Linear(width, width), nn.ReLU())
         self.layers = nn.ModuleList(
-            DecoderLayer(width, heads, hidden, dropout)
-            for _ in range(check_positive("depth", depth))
+            DecoderLayer(width, heads, hidden, dropout) for _ in range(depth)
         )
         self.norm = nn.LayerNorm(width)
 

@@ -6,6 +6,7 @@ from mpp.models.embedders import PositionMLP
 from mpp.models.layers.init import init_xavier
 from mpp.models.layers.mask_token import MaskToken
 from mpp.models.layers.transformer import Transformer
+from mpp.models.settings import Count, Positive, Rate, checked
 from mpp.registry import MODELS
 
 
@@ -13,13 +14,14 @@ from mpp.registry import MODELS
 class PositionInquiry(nn.Module):
     """A few blocks that take the work of locating patches off the backbone."""
 
+    @checked
     def __init__(
         self,
-        width: int,
-        depth: int = 4,
-        heads: int = 6,
-        mlp_ratio: float = 4,
-        drop_path: float = 0.1,
+        width: Count,
+        depth: Count = 4,
+        heads: Count = 6,
+        mlp_ratio: Positive = 4,
+        drop_path: Rate = 0.1,
     ) -> None:
         super().__init__()
         self.position = PositionMLP(width)

@@ -6,12 +6,12 @@ import torch
 from einops import rearrange
 from torch import Tensor, nn
 
-from mpp.errors import check_positive
 from mpp.models.layers.init import init_normal
 from mpp.models.layers.linear import Linear, linear
 from mpp.models.layers.precision import widen
 from mpp.models.layers.recompute import without_keeping
 from mpp.models.layers.transformer import attend, check_heads, feed_forward
+from mpp.models.settings import Count, Positive, checked
 from mpp.registry import MODELS
 
 
@@ -94,9 +94,11 @@ class QueryDecoder(nn.Module):
     it is cheaper, the layers around it work on those, and not on each query.
     """
 
-    def __init__(self, width: int, depth: int = 1, heads: int = 6, mlp_ratio: float = 4) -> None:
+    @checked
+    def __init__(
+        self, width: Count, depth: Count = 1, heads: Count = 6, mlp_ratio: Positive = 4
+    ) -> None:
         super().__init__()
-        check_positive("QueryDecoder's depth", depth)
         self.blocks = nn.ModuleList(CrossBlock(width, heads, mlp_ratio) for _ in range(depth))
         init_normal(self)
 

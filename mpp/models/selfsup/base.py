@@ -9,8 +9,8 @@ from mpp.errors import unknown
 from mpp.models.base import PatchModel, split_samples
 from mpp.models.groupers import Patches
 from mpp.models.layers.init import init_normal
-from mpp.models.maskers import Mask
-from mpp.registry import MODELS
+from mpp.models.maskers import Mask, Masker
+from mpp.models.parts import build_part, within
 
 
 class MaskedPretrainer(PatchModel):
@@ -20,7 +20,11 @@ class MaskedPretrainer(PatchModel):
         self, grouper: dict, masker: dict, backbone: dict, data_preprocessor: dict | None
     ) -> None:
         super().__init__(grouper, backbone, data_preprocessor)
-        self.masker = MODELS.build(masker)
+        self.masker = build_part("model.masker", masker, Masker)
+        for option in "num_patches", "training_patches":
+            if isinstance(self.masker, Masker) and hasattr(self.grouper, option):
+                with within("model.masker"):
+                    self.masker.count_hidden(getattr(self.grouper, option))
         init_normal(self.backbone)
 
     def pose(self, points: Tensor, indices: Tensor | None) -> tuple:

@@ -10,11 +10,14 @@ from mpp.models.groupers import Patches
 from mpp.models.heads.occupancy import OccupancyHead
 from mpp.models.layers.class_token import build_class_token
 from mpp.models.layers.init import init_strong
-from mpp.models.layers.width import build_at_width
+from mpp.models.losses import FocalLoss
 from mpp.models.maskers import Mask
 from mpp.models.necks.query_decoder import QueryDecoder
+from mpp.models.parts import build_part
 from mpp.models.selfsup.base import MaskedPretrainer
-from mpp.models.selfsup.queries import Queries
+from mpp.models.selfsup.moco import MomentumContrast
+from mpp.models.selfsup.queries import Queries, QuerySampler
+from mpp.models.settings import checked
 from mpp.registry import MODELS
 
 
@@ -36,6 +39,7 @@ class MaskPoint(MaskedPretrainer):
             attention weights, which in a narrow model would long stay blind to it.
     """
 
+    @checked
     def __init__(
         self,
         grouper: dict,
@@ -53,10 +57,11 @@ class MaskPoint(MaskedPretrainer):
         super().__init__(grouper, masker, backbone, data_preprocessor)
         width = self.backbone.width
         self.class_token = build_class_token(class_token, width)
-        self.sampler = MODELS.build(sampler)
-        self.neck = build_at_width(neck, width)
-        self.head = build_at_width(head, width)
-        self.loss = MODELS.build(loss)
+        self.sampler = build_part("model.sampler", sampler, QuerySampler)
+        self.neck = build_part("model.neck", neck, QueryDecoder, width=width)
+        self.head = build_part("model.head", head, OccupancyHead, width=width)
+        self.loss = build_part("model.loss", loss, FocalLoss)
+        self.check_points()
         if strong_init:
             init_strong(self, self.backbone.position)
         self.moco: Any = None
@@ -64,7 +69,9 @@ class MaskPoint(MaskedPretrainer):
             if self.class_token is None:
                 raise UserError("MoCo reads the class token, so model.class_token must be True.")
             encoder = nn.ModuleDict({"backbone": self.backbone, "class_token": self.class_token})
-            self.moco = build_at_width({**moco, "encoder": encoder}, width)
+            self.moco = build_part(
+                "model.moco", moco, MomentumContrast, encoder=encoder, width=width
+            )
 
     def after_transfer(self) -> None:
         if self.moco is not None:

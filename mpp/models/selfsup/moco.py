@@ -9,9 +9,10 @@ import torch.nn.functional as F
 from mmengine.dist import all_gather, all_gather_object, get_world_size
 from torch import Tensor, nn
 
-from mpp.errors import UserError, check_positive
+from mpp.errors import UserError
 from mpp.models.layers.init import init_normal
 from mpp.models.layers.precision import full_precision, widen
+from mpp.models.settings import Count, NonNegative, Positive, Share, checked
 from mpp.registry import MODELS
 
 
@@ -27,22 +28,18 @@ class MomentumContrast(nn.Module):
     queue: Tensor
     queue_ptr: Tensor
 
+    @checked
     def __init__(
         self,
         encoder: nn.Module,
-        width: int,
-        channels: int = 512,
-        queue_size: int = 16384,
-        momentum: float = 0.999,
-        temperature: float = 0.07,
-        weight: float = 0.01,
+        width: Count,
+        channels: Count = 512,
+        queue_size: Count = 16384,
+        momentum: Share = 0.999,
+        temperature: Positive = 0.07,
+        weight: NonNegative = 0.01,
     ) -> None:
         super().__init__()
-        if not (0 <= momentum <= 1 and temperature > 0):
-            raise UserError(
-                f"MoCo needs 0 <= momentum <= 1 and temperature > 0, got {momentum} and "
-                f"{temperature}."
-            )
         self.momentum, self.temperature, self.weight = momentum, temperature, weight
         self.projection = nn.Sequential(
             nn.Linear(width, channels), nn.GELU(), nn.Linear(channels, channels)
@@ -51,7 +48,7 @@ class MomentumContrast(nn.Module):
         self.key_encoder = deepcopy(encoder).requires_grad_(False)
         self.key_projection = deepcopy(self.projection).requires_grad_(False)
         self._leaders = encoder, self.projection  # in a tuple, so that it is not stored twice
-        queue = torch.randn(channels, check_positive("queue_size", queue_size))
+        queue = torch.randn(channels, queue_size)
         self.register_buffer("queue", F.normalize(queue, dim=0))
         self.register_buffer("queue_ptr", torch.zeros(1, dtype=torch.long))
         self._shares: dict[int, list[int]] = {}

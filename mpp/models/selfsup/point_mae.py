@@ -10,10 +10,13 @@ from mpp.models.layers.linear import Linear
 from mpp.models.layers.mask_token import MaskToken
 from mpp.models.layers.precision import widen
 from mpp.models.layers.transformer import Transformer
+from mpp.models.losses import ChamferLoss, PositionLoss
 from mpp.models.maskers import Mask
+from mpp.models.parts import build_part
 from mpp.models.selfsup.base import MaskedPretrainer
+from mpp.models.settings import checked
 from mpp.ops import take
-from mpp.registry import MODELS, call_checked
+from mpp.registry import MODELS
 
 
 @MODELS.register_module()
@@ -24,6 +27,7 @@ class PointMAE(MaskedPretrainer):
         decoder: Its `depth`, `heads`, `mlp_ratio` and `drop_path`.
     """
 
+    @checked
     def __init__(
         self,
         grouper: dict,
@@ -37,10 +41,12 @@ class PointMAE(MaskedPretrainer):
         width = self.backbone.width
         self.mask_token = MaskToken(width)
         self.decoder_position = PositionMLP(width)
-        self.decoder = call_checked(Transformer, {**decoder, "width": width})
+        self.decoder = build_part(
+            "model.decoder", {"type": Transformer, **decoder}, Transformer, width=width
+        )
         init_xavier(self.decoder)
         self.head = Linear(width, 3 * self.grouper.patch_size)
-        self.loss = MODELS.build(loss)
+        self.loss = build_part("model.loss", loss, ChamferLoss | PositionLoss)
 
     def pretext(self, patches: Patches, mask: Mask) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
         encoded = self.backbone(*self.embed(patches, mask.visible))  # (B, V, width)

@@ -5,13 +5,19 @@ from torch import Tensor
 
 from mpp.errors import UserError
 from mpp.models.groupers import Patches
+from mpp.models.heads import PositionHead
 from mpp.models.layers.init import init_strong
 from mpp.models.layers.mask_token import MaskToken
-from mpp.models.layers.width import build_at_width
+from mpp.models.losses import ConsistencyLoss, PositionLoss
 from mpp.models.maskers import Mask
+from mpp.models.necks import PositionInquiry
+from mpp.models.parts import build_part
 from mpp.models.selfsup.base import MaskedPretrainer
+from mpp.models.settings import checked
 from mpp.ops import take
 from mpp.registry import MODELS
+
+_Error = PositionLoss | ConsistencyLoss  # both are squared errors
 
 
 @MODELS.register_module()
@@ -25,6 +31,7 @@ class PointMPP(MaskedPretrainer):
         strong_init: Start the backbone from larger weights than the paper's.
     """
 
+    @checked
     def __init__(
         self,
         grouper: dict,
@@ -40,15 +47,17 @@ class PointMPP(MaskedPretrainer):
     ) -> None:
         super().__init__(grouper, masker, backbone, data_preprocessor)
         if token_shift and not neck:
-            raise UserError("token_shift hands tokens to the neck, so model.neck cannot be None.")
+            raise UserError("model.token_shift hands tokens to model.neck, which cannot be None.")
         if strong_init:
             init_strong(self.backbone, self.backbone.position)
         width = self.backbone.width
         self.hidden_position = None if token_shift else MaskToken(width)
-        self.neck = build_at_width(neck, width) if neck else None
-        self.head = build_at_width(head, width)
-        self.loss_position = MODELS.build(loss_position)
-        self.loss_consistency = MODELS.build(loss_consistency) if loss_consistency else None
+        self.neck = build_part("model.neck", neck, PositionInquiry, width=width) if neck else None
+        self.head = build_part("model.head", head, PositionHead, width=width)
+        self.loss_position = build_part("model.loss_position", loss_position, _Error)
+        self.loss_consistency = None
+        if loss_consistency:
+            self.loss_consistency = build_part("model.loss_consistency", loss_consistency, _Error)
 
     def inquire(self, contents: Tensor, visible_centres: Tensor) -> Tensor:
         """Latents (B, M, width) of the hidden patches, whose centres it is never given.

@@ -1,11 +1,11 @@
 """The points that MaskPoint is asked about."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from mpp.errors import UserError, check_positive
+from mpp.models.settings import Count, checked, whole
 from mpp.ops import farthest_point_sample, knn, take
 from mpp.ops.sampling import random_start
 from mpp.registry import MODELS
@@ -31,12 +31,13 @@ class QuerySampler(nn.Module):
     A fake query is ambiguous if it is nearer the cloud than the mean spacing of the real ones.
     """
 
-    def __init__(self, num_real: int = 256, num_fake: int = 256) -> None:
+    point_counts = ("num_real",)
+
+    @checked
+    def __init__(self, num_real: Annotated[int, whole(2)] = 256, num_fake: Count = 256) -> None:
         super().__init__()
-        self.num_real = check_positive("num_real", num_real)
-        self.num_fake = check_positive("num_fake", num_fake)
-        if num_real < 2:
-            raise UserError("The spacing of the real queries needs num_real of at least 2.")
+        self.num_real = num_real
+        self.num_fake = num_fake
 
     def forward(self, points: Tensor, indices: Tensor | None = None) -> Queries:
         """Fresh queries, or with the samples' data set `indices` (B,), fixed ones for each."""

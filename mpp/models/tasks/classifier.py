@@ -8,8 +8,11 @@ from torch import Tensor
 from mpp.errors import unknown
 from mpp.models.base import PatchModel, pool, split_samples
 from mpp.models.groupers import Patches
+from mpp.models.heads import ClassificationHead
 from mpp.models.layers.class_token import build_class_token
-from mpp.models.layers.width import build_at_width
+from mpp.models.losses import CrossEntropyLoss
+from mpp.models.parts import build_part
+from mpp.models.settings import checked
 from mpp.registry import MODELS
 
 
@@ -23,6 +26,7 @@ class Classifier(PatchModel):
         any_pose: See each cloud on its own principal axes, so that its pose changes nothing.
     """
 
+    @checked
     def __init__(
         self,
         grouper: dict,
@@ -36,8 +40,8 @@ class Classifier(PatchModel):
         super().__init__(grouper, backbone, data_preprocessor)
         self.any_pose = any_pose
         self.class_token = build_class_token(class_token, self.backbone.width)
-        self.head: Any = build_at_width(head, self.backbone.width)
-        self.loss = MODELS.build(loss)
+        self.head = build_part("model.head", head, ClassificationHead, width=self.backbone.width)
+        self.loss = build_part("model.loss", loss, CrossEntropyLoss)
 
     @property
     def num_classes(self) -> int:

@@ -1,17 +1,23 @@
 """3DETR: finding the objects in a scene (Misra, Girdhar and Joulin, 2021)."""
 
+from itertools import pairwise
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from mpp.errors import check_positive, unknown
+from mpp.errors import unknown
 from mpp.models.base import PatchModel, split_samples
-from mpp.models.heads.boxes import Proposals
-from mpp.models.layers.width import build_at_width
+from mpp.models.heads.boxes import BoxHead, Proposals
+from mpp.models.necks import BoxDecoder
+from mpp.models.parts import build_part
+from mpp.models.set_loss import SetLoss
+from mpp.models.settings import Count, CountOrZero, Rate, Share, check_enough, checked
 from mpp.ops import count_points_in_boxes, farthest_point_sample, nms, take
 from mpp.registry import MODELS
+
+SURE_SCORE = 0.3  # by default, a box that scores less is neither reported nor drawn
 
 
 @MODELS.register_module()
@@ -25,7 +31,9 @@ class Detector(PatchModel):
     """
 
     classes_key = "box_classes"  # of a data set's metainfo
+    backbone_needs = ("width", "encode")
 
+    @checked
     def __init__(
         self,
         grouper: dict,
@@ -33,18 +41,31 @@ class Detector(PatchModel):
         neck: dict,
         head: dict,
         loss: dict,
-        num_queries: int = 256,
-        min_points: int = 5,
-        nms_iou: float = 0.25,
-        min_objectness: float = 0.05,
+        num_queries: Count = 256,
+        min_points: CountOrZero = 5,
+        nms_iou: Share = 0.25,
+        min_objectness: Rate = 0.05,
         data_preprocessor: dict | None = None,
     ) -> None:
         super().__init__(grouper, backbone, data_preprocessor)
-        self.neck = build_at_width(neck, self.backbone.width)
-        self.head: Any = build_at_width(head, self.backbone.width)
-        self.loss = MODELS.build(loss)
-        self.num_queries = check_positive("num_queries", num_queries)
+        self.neck = build_part("model.neck", neck, BoxDecoder, width=self.backbone.width)
+        self.head = build_part("model.head", head, BoxHead, width=self.backbone.width)
+        self.loss = build_part("model.loss", loss, SetLoss)
+        self.num_queries = num_queries
         self.min_points, self.nms_iou, self.min_objectness = min_points, nms_iou, min_objectness
+        self._check_places()
+
+    def _check_places(self) -> None:
+        """Each of these chooses its places among those of the one before."""
+        regroup = getattr(self.backbone, "regroup", None)
+        counts = {
+            "model.grouper.num_patches": getattr(self.grouper, "num_patches", None),
+            "model.backbone.regrouping.num_patches": getattr(regroup, "num_patches", None),
+            "model.num_queries": self.num_queries,
+        }
+        stated = [(key, count) for key, count in counts.items() if count]
+        for (source, available), (key, wanted) in pairwise(stated):
+            check_enough(key, wanted, available, "places", source)
 
     @property
     def num_classes(self) -> int:

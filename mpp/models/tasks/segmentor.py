@@ -1,7 +1,6 @@
 """Labelling each point: the parts of an object, or the classes in a scene."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,11 +9,14 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from mpp.datasets.tilers import Tiler, WholeShape
-from mpp.errors import UserError, check_positive, unknown
+from mpp.errors import UserError, unknown
 from mpp.models.base import PatchModel, split_samples
+from mpp.models.heads import InterpolationHead, PyramidHead
 from mpp.models.layers.class_token import build_class_token
 from mpp.models.layers.precision import widen
-from mpp.models.layers.width import build_at_width
+from mpp.models.losses import PointCrossEntropyLoss
+from mpp.models.parts import build_part
+from mpp.models.settings import Counts, checked
 from mpp.registry import MODELS, TRANSFORMS
 
 
@@ -30,14 +32,16 @@ class Segmentor(PatchModel):
     """
 
     classes_key = "point_classes"  # of a data set's metainfo
+    backbone_needs = (*PatchModel.backbone_needs, "blocks", "tap")
 
+    @checked
     def __init__(
         self,
         grouper: dict,
         backbone: dict,
         head: dict,
         loss: dict,
-        category_parts: Sequence[int] | None = None,
+        category_parts: Counts | None = None,
         tiler: dict | None = None,
         class_token: bool | dict = False,
         data_preprocessor: dict | None = None,
@@ -46,15 +50,19 @@ class Segmentor(PatchModel):
         width, parts = self.backbone.width, list(category_parts or ())
         self.taps = [math.ceil(len(self.backbone.blocks) * third / 3) for third in (1, 2, 3)]
         self.class_token = build_class_token(class_token, width)
-        self.head: Any = build_at_width({**head, "num_categories": len(parts)}, width)
-        self.loss = MODELS.build(loss)
+        heads = InterpolationHead | PyramidHead
+        self.head = build_part("model.head", head, heads, width=width, num_categories=len(parts))
+        self.loss = build_part("model.loss", loss, PointCrossEntropyLoss)
         self.tiler: Tiler | None = TRANSFORMS.build(tiler) if tiler else None
-        self.category_parts = [check_positive("A category's parts", count) for count in parts]
+        self.category_parts = parts
         if parts and (tiler or sum(parts) != self.num_classes):
             raise UserError(
                 f"model.category_parts is for objects, and its {sum(parts)} parts must be the "
                 f"head's num_classes, {self.num_classes}. Without categories, set it to None."
             )
+        if tiler and not isinstance(self.tiler, Tiler):
+            raise UserError("model.tiler.type must be a tiler, such as ColumnTiler or BallTiler.")
+        self.check_points(self.tiler)
         owners = torch.from_numpy(np.repeat(np.arange(len(parts)), parts))  # each part's category
         self.register_buffer("owners", owners, persistent=False)
 
