@@ -7,6 +7,8 @@ import torch
 
 from mpp.models import MiniPointNet
 from mpp.models.layers import routes
+from mpp.models.layers.linear import linear
+from mpp.models.layers.linear_max import linear_max
 from tests.plain import plain_embedder as plain
 
 
@@ -72,28 +74,60 @@ def test_kept_patches_are_as_if_all_had_been_embedded(training):
     torch.testing.assert_close(ours, theirs, rtol=1e-9, atol=1e-9)
 
 
-def rounding_errors(mixed):
-    """Of four results beside float64's: ours, and then the plain layers', (2, 4)."""
-    embedder = scrambled(384)
-    contents, probe = 0.1 * torch.randn(2, 32, 32, 3), torch.randn(2, 32, 384)
+def full_size():
+    return scrambled(384), 0.1 * torch.randn(2, 32, 32, 3), torch.randn(2, 32, 384)
+
+
+def errors(found, truth):
+    """Relative, of all but the biases that a batch norm cancels, whose gradient is 0."""
+    names = truth.keys() - {"first_conv.0.bias", "first_conv.3.bias", "second_conv.0.bias"}
+    floats = (name for name in sorted(names) if truth[name].is_floating_point())
+    return torch.stack([(found[name] - truth[name]).norm() / truth[name].norm() for name in floats])
+
+
+def following(choices):
+    """The plain layers, but each ReLU and maximum chooses as told, if that is within rounding."""
+
+    def mlp(layers, x, passed, winners):
+        x = layers[:2](x)
+        assert (x.relu() - x * passed).max() < 1e-5
+        x = layers[3](x * passed)
+        pooled = x.gather(2, winners[..., None])
+        assert (x.amax(2, keepdim=True) - pooled).max() < 1e-5
+        return x, pooled
+
+    def forward(embedder, contents):
+        x, pooled = mlp(embedder.first_conv, contents.flatten(0, 1).mT, *choices[0])
+        _, tokens = mlp(embedder.second_conv, torch.cat([pooled.expand_as(x), x], 1), *choices[1])
+        return tokens.view(*contents.shape[:2], -1)
+
+    return forward
+
+
+@pytest.mark.parametrize("seed", [0, 20])
+def test_at_full_size_float32_is_off_only_by_rounding(seed, monkeypatch):
+    # In about one draw of ten, rounding tips one of a million ReLUs or maxima, in the plain layers
+    # too, and a gradient jumps by 1e-3. So float64 is made to choose as float32 did.
+    torch.manual_seed(seed)
+    (embedder, contents, probe), choices = full_size(), []
+
+    def noting(x, weight):
+        choices.append((x.mT > 0, linear(x.detach(), weight.detach()).argmax(1)))
+        return linear_max(x, weight)
+
+    monkeypatch.setattr("mpp.models.embedders.mini_pointnet.linear_max", noting)
+    found = results(deepcopy(embedder), MiniPointNet.forward, contents, probe)
+    truth = results(embedder.double(), following(choices), contents.double(), probe)
+    assert errors(found, truth).max() < 5e-6
+
+
+def test_at_full_size_bfloat16_rounds_no_worse_than_in_the_plain_layers():
+    embedder, contents, probe = full_size()
     truth = results(deepcopy(embedder).double(), plain, contents.double(), probe)
-
-    def errors(forward):
-        def run(*args):
-            with torch.autocast("cpu", enabled=mixed):
-                return forward(*args)
-
-        found = results(deepcopy(embedder), run, contents, probe)
-        names = "tokens", "first_conv.0.weight", "second_conv.0.weight", "second_conv.1.running_var"
-        return torch.stack([(found[n] - truth[n]).norm() / truth[n].norm() for n in names])
-
-    return torch.stack([errors(MiniPointNet.forward), errors(plain)])
-
-
-@pytest.mark.parametrize(("mixed", "draws"), [(False, 5), (True, 1)])
-def test_at_full_size_rounding_is_no_worse_than_in_the_plain_layers(mixed, draws):
-    # A gradient jumps where rounding tips a ReLU or a maximum. In float32 that is rare, and large.
-    ours, theirs = torch.stack([rounding_errors(mixed) for _ in range(draws)]).median(0).values
+    ours, theirs = (
+        errors(results(deepcopy(embedder), torch.autocast("cpu")(forward), contents, probe), truth)
+        for forward in (MiniPointNet.forward, plain)
+    )
     assert (ours < 2 * theirs + 1e-5).all()
 
 
