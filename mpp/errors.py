@@ -10,6 +10,7 @@ EXTRAS = {
     "pcd": "pypcd4",
     "onnx": "onnx onnx-ir onnxruntime onnxscript",
 }
+_MOST_LISTED = 20  # names in a message
 
 
 class UserError(ValueError):
@@ -19,13 +20,24 @@ class UserError(ValueError):
 def unknown(kind: str, name: object, choices: Iterable[str]) -> UserError:
     """The error for a name that is not among `choices`, with the nearest one suggested."""
     choices = sorted(choices)
-    nearest = get_close_matches(str(name), choices, n=1)
-    remedy = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices)}."
+    if near := nearest(name, choices):
+        remedy = f"Did you mean {near!r}?"
+    elif len(choices) > _MOST_LISTED:
+        remedy = f"The nearest are: {', '.join(get_close_matches(str(name), choices, cutoff=0))}."
+    else:
+        remedy = f"Choose from: {', '.join(choices)}."
     return UserError(f"Unknown {kind} {name!r}. {remedy}")
 
 
+def nearest(name: object, choices: Iterable[str], likeness: float = 0.6) -> str | None:
+    """The choice that is most like the name, whatever its case, if it is like enough."""
+    spellings = {choice.lower(): choice for choice in choices}
+    near = get_close_matches(str(name).lower(), spellings, n=1, cutoff=likeness)
+    return spellings[near[0]] if near else None
+
+
 def check_positive(name: str, value: object) -> int:
-    if not isinstance(value, int) or value < 1:
+    if not isinstance(value, int) or isinstance(value, bool) or value < 1:
         raise UserError(f"{name} must be a whole number above 0, got {value!r}.")
     return value
 

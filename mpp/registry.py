@@ -15,26 +15,26 @@ def check_options(component: Callable[..., Any], names: Iterable[str]) -> None:
     if all(parameter.kind is not Parameter.VAR_KEYWORD for parameter in accepted.values()):
         for name in names:
             if name not in accepted:
-                raise unknown(f"{_title(component)} option", name, accepted)
+                raise unknown(f"{title(component)} option", name, accepted)
 
 
 def call_checked(component: Callable[..., Any], options: Mapping[str, Any]) -> Any:
     """Call with options from a config, naming any that is misspelt or missing."""
     check_options(component, options)
-    with blaming_config(_title(component)):
+    with blaming_config(title(component)):
         return component(**options)
 
 
 def look_up(registry: Registry, name: Any) -> Callable[..., Any]:
     """A config's `type`, in our scope or else in mmengine's."""
     component = name if callable(name) else registry.get(str(name))
-    if component is None:
+    if not callable(component):  # mmengine also finds any module by its name
         names = [*registry.module_dict, *registry.root.module_dict]
         raise unknown(f"{registry.name} type", name, set(names))
     return component
 
 
-def _title(component: Any) -> str:
+def title(component: Any) -> str:
     return getattr(component, "func", component).__name__  # some of timm's are partial functions
 
 

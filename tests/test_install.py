@@ -3,12 +3,17 @@
 import json
 import shutil
 import sys
+import tomllib
 
 import numpy as np
+from packaging.requirements import Requirement
 
 from tests.support import ROOT, finish, start
 
 PROGRAM = """
+import sys
+sys.modules.update(mmcv=None, ninja=None)  # as if they were not installed
+
 import mmengine
 backbone = dict(type="mpp.PointTransformer", embedder=dict(type="MiniPointNet"), depth=1)
 mmengine.MODELS.build(backbone)  # before anything of ours is imported
@@ -17,12 +22,16 @@ import mpp
 from mpp.cli import main
 assert "site" in mpp.__file__
 main("train own.py --stop-after 1 --no-validate --init tiny_mpp_modelnet40".split())
+small = "--stop-after 1 --no-validate --cfg-options train_dataloader.total_batch_size=2 "
+small += "train_dataloader.dataset.size=2"
+for name in "mpp/pretrain", "mpp/partseg", "mpp/semseg", "maskpoint/detect":
+    main(f"train {name}_demo {small}".split())
 main("show a.npy --out a.html".split())
 main("predict work_dirs/own a.npy --json".split())
 """
 
 
-def test_a_wheel_has_the_configs_and_the_zoo(tmp_path):
+def test_a_wheel_has_the_configs_and_the_zoo_and_needs_no_compiler(tmp_path):
     source, site, home = (tmp_path / name for name in ("source", "site", "données 点云"))
     for name in "mpp", "configs":
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
@@ -37,10 +46,18 @@ def test_a_wheel_has_the_configs_and_the_zoo(tmp_path):
         "_base_ = 'mpp::mpp/finetune_demo.py'\n"
         "train_dataloader = dict(total_batch_size=2, dataset=dict(size=10))\n"
     )
-    printed = finish(start(sys.executable, "-c", PROGRAM, cwd=home, PYTHONPATH=site))
+    bare = dict(PYTHONPATH=site, PATH="", CUDA_VISIBLE_DEVICES="")
+    printed = finish(start(sys.executable, "-c", PROGRAM, cwd=home, **bare))
+    assert len(list(home.glob("work_dirs/*/last_checkpoint"))) == 5
     assert len(json.loads(printed.splitlines()[-1])["pred_scores"]) == 10
     configs = {path.relative_to(ROOT) for path in ROOT.glob("configs/**/*.py")}
     assert {p.relative_to(site / "mpp") for p in site.glob("mpp/configs/**/*.py")} == configs
+
+
+def test_no_dependency_is_a_url():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    groups = project["dependencies"], *project["optional-dependencies"].values()
+    assert [line for group in groups for line in group if Requirement(line).url] == []
 
 
 def test_help_info_and_the_zoos_list_import_no_torch(tmp_path):

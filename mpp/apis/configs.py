@@ -1,24 +1,20 @@
 """Finding a config by name or path, and changing it."""
 
-from collections.abc import Mapping
-from inspect import signature
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 from mmengine.config import Config
-from mmengine.runner import Runner
 
 from mpp.apis.custom import import_custom
+from mpp.apis.variables import check_variables
+from mpp.engine.config_check import STAGES, TOP_LEVEL
 from mpp.engine.config_tree import CONFIG_ROOT
 from mpp.engine.inheritance import note_stated
-from mpp.errors import UserError, unknown
-
-_TOP_LEVEL_KEYS = {
-    *signature(Runner).parameters,
-    *("device", "model_wrapper_cfg", "find_unused_parameters", "custom_imports", "compile"),
-    *("init_from", "inherited_backbone", "kept_settings", "downstream", "folds"),
-}
+from mpp.errors import UserError, naming, unknown
+from mpp.registry import call_checked
 
 
 def config_names() -> list[str]:
@@ -34,7 +30,10 @@ def find_config(config: str | Path) -> Path:
     for candidate in name, f"zoo/{name}":
         if candidate in names:
             return CONFIG_ROOT / f"{candidate}.py"
-    raise unknown("config", str(config), names)
+    if alike := [known for known in names if Path(known).name == Path(name).name]:
+        raise UserError(f"Unknown config {str(config)!r}. Did you mean {' or '.join(alike)}?")
+    beside = map(str, Path(config).parent.glob("*.py")) if Path(config).suffix == ".py" else ()
+    raise unknown("config", str(config), [*names, *beside])
 
 
 def config_name(config: str | Path) -> str:
@@ -45,26 +44,29 @@ def config_name(config: str | Path) -> str:
 
 
 def load_config(config: str | Path, options: Mapping[str, Any] | None = None) -> Config:
-    path = find_config(config)
+    path, sources = find_config(config), dict[Path, str]()
     try:
         with TemporaryDirectory() as scratch:
-            cfg = Config.fromfile(_with_real_bases(path, scratch), import_custom_modules=False)
+            readable = _with_real_bases(path, scratch, sources)
+            cfg = Config.fromfile(readable, import_custom_modules=False)
         vars(cfg)["_filename"] = str(path)
         _import_custom(cfg)
     except Exception as error:  # a config is the user's program, and may raise anything
-        raise UserError(
-            f"Cannot read the config {path}: {type(error).__name__}: {error}"
-        ) from error
+        kind = "" if isinstance(error, UserError) else f"{type(error).__name__}: "
+        raise UserError(f"Cannot read the config {path}: {kind}{error}") from error
+    vars(cfg)["_helpers"] = check_variables(sources, TOP_LEVEL)
     if "model" not in cfg:
         raise UserError(f"The config {path} has no `model`.")
+    cfg.setdefault("default_scope", "mpp")
     cfg.setdefault("work_dir", str(Path("work_dirs", path.stem)))
     apply_options(cfg, options or {})
     return cfg
 
 
-def _with_real_bases(path: Path, scratch: str) -> Path:
+def _with_real_bases(path: Path, scratch: str, sources: dict[Path, str]) -> Path:
     """The file, or a copy that has paths for the `mpp::NAME` among its bases and theirs.
 
+    The code of each of the user's files is left in `sources`.
     mmengine's own `package::` bases need pkg_resources, and know only OpenMMLab's packages.
     """
     if path.suffix != ".py" or path.resolve().is_relative_to(CONFIG_ROOT):
@@ -72,38 +74,80 @@ def _with_real_bases(path: Path, scratch: str) -> Path:
     copy = Path(mkdtemp(dir=scratch), path.name)
     Config._substitute_predefined_vars(str(path.absolute()), str(copy))
     Config._substitute_env_variables(str(copy), str(copy))
+    sources[path] = copy.read_text("utf-8")
     given, real = [path.absolute().parent / base for base in Config._get_base_files(str(copy))], []
     for base in given:
         _, ours, name = str(base).partition("mpp::")
         if ours:
             real.append(CONFIG_ROOT / name if (CONFIG_ROOT / name).is_file() else find_config(name))
         else:
-            real.append(_with_real_bases(base, scratch) if base.is_file() else base)
+            real.append(_with_real_bases(base, scratch, sources) if base.is_file() else base)
     if real == given:
         return path
     bases = [str(base.absolute()) for base in real]  # mmengine heeds the first `_base_` alone
-    copy.write_text(f"_base_ = {bases!r}\n{copy.read_text('utf-8')}", "utf-8")
+    copy.write_text(f"_base_ = {bases!r}\n{sources[path]}", "utf-8")
     return copy
 
 
 def _import_custom(cfg: Config) -> None:
-    if cfg.get("custom_imports"):
-        import_custom(Path(cfg.filename or "").parent, **cfg.custom_imports)
+    if options := cfg.get("custom_imports"):
+        with naming("custom_imports"):
+            if not isinstance(options, Mapping):
+                raise UserError(f"It takes dict(imports=[...]), not {options!r}.")
+            call_checked(partial(import_custom, Path(cfg.filename or "").parent), options)
 
 
 def apply_options(cfg: Config, options: Mapping[str, Any]) -> None:
     """Set dotted keys, such as `model.masker.ratio`."""
     note_stated(cfg, options)
     for key, value in options.items():
-        top, known = key.partition(".")[0], _TOP_LEVEL_KEYS | set(cfg)
-        if top not in known:
-            raise unknown("config key", top, known)
+        _check_top_level(cfg, top := key.partition(".")[0])
+        _open_path(cfg, key)
         try:
             cfg.merge_from_dict({key: value})
-            if top == "custom_imports":  # mmengine acts on it only as it reads a file
-                _import_custom(cfg)
         except (KeyError, TypeError, AttributeError) as error:
             raise UserError(f"Cannot set {key}={value!r} in this config: {error}") from error
+        if top == "custom_imports":  # mmengine acts on it only as it reads a file
+            _import_custom(cfg)
+
+
+def _check_top_level(cfg: Config, name: str) -> None:
+    if name in vars(cfg).get("_helpers", ()):
+        raise UserError(
+            f"{name} is a variable that {cfg.filename} has used already, so setting it would "
+            "change nothing. Set the keys that it went into."
+        )
+    if name not in (known := {*TOP_LEVEL, *cfg}):
+        if deeper := [key for key in _keys(cfg) if key.endswith(f".{name}")]:
+            raise UserError(f"Unknown config key {name!r}. Did you mean {' or '.join(deeper)}?")
+        raise unknown("config key", name, known)
+
+
+def _keys(section: Any, prefix: str = "") -> Iterator[str]:
+    for name, value in section.items():
+        yield f"{prefix}{name}"
+        if isinstance(value, Mapping):
+            yield from _keys(value, f"{prefix}{name}.")
+
+
+def _open_path(cfg: Config, key: str) -> None:
+    """Make sure that each name of a dotted key lies in a dict, or is a dict's place in a list."""
+    section: Any = cfg
+    for depth, name in enumerate(names := key.split(".")):
+        above = ".".join(names[:depth])
+        if isinstance(section, Mapping | Config):
+            if depth + 1 < len(names) and section.get(name, {}) is None:
+                del section[name]  # mmengine merges nothing into None
+            section = section.get(name, {})
+        elif not (section and isinstance(section, list) and isinstance(section[0], Mapping)):
+            raise UserError(f"Cannot set {key}: {above} is set whole, as in {above}=VALUE.")
+        elif name in map(str, range(len(section))):
+            section = section[int(name)]
+        else:
+            raise UserError(
+                f"Cannot set {key}: {above} is a list. Give a place in it, from {above}.0 to "
+                f"{above}.{len(section) - 1}."
+            )
 
 
 def require_loaders(cfg: Config, *stages: str) -> None:
@@ -112,7 +156,7 @@ def require_loaders(cfg: Config, *stages: str) -> None:
             raise UserError(f"The config {cfg.filename} has no `{stage}_dataloader`.")
 
 
-def set_in_loaders(cfg: Config, key: str, value: Any) -> None:
+def set_in_loaders(cfg: Config, key: str, value: Any, stages: Sequence[str] = STAGES) -> None:
     """Set a dotted key in each data loader that the config has."""
-    loaders = (f"{stage}_dataloader" for stage in ("train", "val", "test"))
+    loaders = (f"{stage}_dataloader" for stage in stages)
     apply_options(cfg, {f"{loader}.{key}": value for loader in loaders if cfg.get(loader)})

@@ -6,17 +6,19 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from addict import Dict
 from mmengine.config import Config
 from torch import nn
 
 import mpp.models  # noqa: F401  (registers the components)
-from mpp.apis.configs import config_name, config_names, load_config
+from mpp.apis.configs import apply_options, config_name, config_names, find_config, load_config
 from mpp.datasets.transforms import UnitSphere
-from mpp.engine.checkpoints import as_plain, check_registered, load_weights, read_checkpoint
+from mpp.engine.checkpoints import as_plain, load_weights, read_checkpoint
 from mpp.engine.compatibility import LOADING, check_compatible
-from mpp.engine.inheritance import inherit_from_file, note_stated
-from mpp.errors import UserError
+from mpp.engine.config_check import check_model_config
+from mpp.engine.devices import pick_device
+from mpp.engine.inheritance import inherit_from_file
+from mpp.engine.stored import build_stored_model
+from mpp.errors import UserError, unknown
 from mpp.registry import MODELS
 from mpp.zoo import read_index
 
@@ -42,29 +44,27 @@ def get_model(
     """
     if isinstance(model, str) and (entry := read_index().get(model)):
         model, pretrained = entry["config"], model if pretrained is True else pretrained
+    cfg = deepcopy(model) if isinstance(model, Config) else load_config(_find_config(model))
     if pretrained is True:
-        pretrained = _zoo_name(model.filename if isinstance(model, Config) else model)
-    cfg = deepcopy(model) if isinstance(model, Config) else load_config(model)
-    cfg.merge_from_dict({"model": overrides})
-    note_stated(cfg, {"model": overrides})
+        pretrained = _zoo_name(cfg.filename)
+    apply_options(cfg, {"model": overrides})
+    check_model_config(cfg)
+    target = pick_device(str(device or "cpu"))
     if pretrained:
         checkpoint = read_checkpoint(pretrained)
         inherit_from_file(cfg, checkpoint, pretrained, whole=True)
     built = MODELS.build(cfg.model)
     if pretrained:
         load_weights(built, checkpoint["state_dict"], pretrained)
-        built.dataset_meta = _dataset_meta(checkpoint)
+        built.dataset_meta = checkpoint["meta"]["dataset_meta"]
         check_compatible(checkpoint, {"cfg": as_plain(cfg.to_dict())}, LOADING, pretrained)
-    return built.to(device or "cpu").eval()
+    return built.to(target).eval()
 
 
 def stored_model(weights: str | Path, trained: bool = True) -> Any:
     """The model that weights describe, in evaluation mode: with them, or fresh."""
     checkpoint = read_checkpoint(weights)
-    cfg = Dict(checkpoint).meta.cfg.model.to_dict()
-    check_registered(cfg, weights)
-    model = MODELS.build(cfg)
-    model.dataset_meta = _dataset_meta(checkpoint)
+    model = build_stored_model(checkpoint, weights)
     if trained:
         load_weights(model, checkpoint["state_dict"], weights)
     return model.eval()
@@ -85,8 +85,11 @@ def sees_unit_sphere(model: Any) -> bool:
     return own or getattr(model, "dataset_meta", {}).get("unit_sphere", False)
 
 
-def _dataset_meta(checkpoint: dict) -> dict:
-    return Dict(checkpoint).meta.dataset_meta.to_dict()
+def _find_config(model: str | Path) -> Path:
+    try:
+        return find_config(model)
+    except UserError:  # the zoo has names that no config has
+        raise unknown("model", str(model), [*read_index(), *config_names()]) from None
 
 
 def _zoo_name(config: str | Path) -> str:

@@ -11,20 +11,26 @@ from mmengine.logging import MMLogger
 from mpp.apis.configs import require_loaders, set_in_loaders
 from mpp.apis.models import stored_model
 from mpp.apis.runs import Scores
+from mpp.datasets.folders.tree import listing_once
 from mpp.engine.classes import check_same_classes
+from mpp.engine.config_check import check_config
 from mpp.engine.devices import pick_device, prepare_device
 from mpp.engine.features import build_labelled_loader, calibrate_norms, extract_features
 from mpp.engine.runner import log_to_stderr
+from mpp.engine.workers import set_start_method
 from mpp.evaluation.probes import probe_features
 from mpp.io.atomic import write_json
 from mpp.models.layers.init import init_default
 
 
+@listing_once()
 def probe(weights: str | Path, cfg: Config, random_seed: int | None = None) -> Scores:
     """Probe on the config's training and test data, and write `metrics.json` in its work folder.
 
     The model is the one that the file describes. With `random_seed`, its weights are fresh ones.
     """
+    check_config(cfg)
+    set_start_method(cfg.get("env_cfg", {}))
     device = pick_device(cfg.get("device"))
     prepare_device(device)
     logger = log_to_stderr(MMLogger.get_current_instance())

@@ -5,14 +5,19 @@ from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
 
+import torch
 import torch.distributed as dist
 from mmengine.config import Config
 from mmengine.dist import is_distributed
 
 from mpp.apis.configs import require_loaders
+from mpp.datasets.folders.tree import listing_once
+from mpp.engine.config_check import check_config
 from mpp.engine.loaders import BatchReader
+from mpp.engine.rehearsal import RehearsalHook
 from mpp.engine.runner import Runner
 from mpp.errors import UserError, blaming_config
+from mpp.io.apart import check_apart
 from mpp.io.atomic import write_json
 
 _TRAINING = ("train_dataloader", "train_cfg", "optim_wrapper", "param_scheduler")
@@ -27,10 +32,13 @@ class Scores(dict[str, float]):
         self.data = data
 
 
+@listing_once()
 def train(cfg: Config, stop_after: int | None = None, validate: bool = True) -> Runner:
     """Train to the config's end, or to the optimiser step `stop_after`."""
     validate = validate and bool(cfg.get("val_dataloader"))
     with _running(cfg, "train", dict.fromkeys(() if validate else _VALIDATION)) as runner:
+        if validate:
+            runner.register_hook(RehearsalHook())
         runner.train(stop_after)
     return runner
 
@@ -43,8 +51,12 @@ def test(cfg: Config, weights: str | Path, out: str | Path | None = None) -> Sco
     path = Path(out or Path(cfg.work_dir, "metrics.json"))
     if path.suffix.lower() != ".json":  # so that a slip cannot overwrite weights or a config
         raise UserError(f"The scores are written as JSON, so {path} should end in .json.")
+    check_apart(map(Path, filter(None, [cfg.filename, weights])), path)
+    if path.is_dir():
+        raise UserError(f"{path} is a folder. Name a file for the scores.")
     changes = {**dict.fromkeys(_TRAINING + _VALIDATION), "load_from": str(weights), "resume": False}
     with _running(cfg, "test", changes) as runner:
+        path.parent.mkdir(parents=True, exist_ok=True)  # fail before the work, not after it
         metrics = runner.test()
     if runner.rank != 0:
         return None
@@ -54,13 +66,20 @@ def test(cfg: Config, weights: str | Path, out: str | Path | None = None) -> Sco
 
 @contextmanager
 def _running(cfg: Config, stage: str, changes: dict) -> Iterator[Runner]:
+    check_config(cfg)  # with the parts that this stage leaves out
     require_loaders(cfg, stage)
     cfg = deepcopy(cfg)
     cfg.merge_from_dict(changes)
     had_group = is_distributed()
     with blaming_config("the run"):
         runner = Runner.from_cfg(cfg)
-    yield runner
+    try:
+        yield runner
+    except torch.OutOfMemoryError as error:
+        raise UserError(
+            f"{runner.device} ran out of memory. Lower {stage}_dataloader.total_batch_size; "
+            "in training, optim_wrapper.accumulative_counts makes up for that."
+        ) from error
     if is_distributed() and not had_group:
         dist.barrier()  # rank 0 may still be saving
         dist.destroy_process_group()

@@ -7,6 +7,12 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from mpp.errors import UserError
+from mpp.io.printing import printable
+
+
+def describe(error: Exception) -> str:
+    """What a terminal shows. A file's name in it stays text."""
+    return "mpp: error: " + "\n".join(map(printable, str(error).split("\n")))
 
 
 class Failures:
@@ -50,4 +56,4 @@ class Failures:
         if os.environ.get("MPP_TRACEBACK"):
             raise error
         self.count += 1
-        tqdm.write(f"mpp: error: {error}", file=sys.stderr)
+        tqdm.write(describe(error), file=sys.stderr)

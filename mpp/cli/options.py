@@ -5,6 +5,8 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from mpp.cli.starting import import_libraries
@@ -16,24 +18,25 @@ if TYPE_CHECKING:
 
 READING_FLAGS = ("label_field", "ignore_labels", "units")
 WEIGHTS_HELP = "a zoo name, a file, a URL, or a run's work folder"
+_INNER_SPACES = re.compile(r"(?<=[^\s,=\[(]) +(?=[^\s,\])])")
 
 
 def positive_integer(text: str) -> int:
-    if int(text) < 1:
-        raise ValueError(text)
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be a whole number above 0, got {text!r}")
     return int(text)
 
 
 def path(text: str) -> str:
     """An unset shell variable must not pass for a flag that was left out."""
     if not text:
-        raise ValueError(text)
+        raise argparse.ArgumentTypeError("the path is empty")
     return text
 
 
 def seed_number(text: str) -> int:
-    if not 0 <= int(text) < 2**32:
-        raise ValueError(text)
+    if not text.strip().isdecimal() or int(text) >= 2**32:
+        raise argparse.ArgumentTypeError(f"must be a whole number below 2**32, got {text!r}")
     return int(text)
 
 
@@ -87,11 +90,16 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     add("--local-rank", "--local_rank", type=int, help="ignored: LOCAL_RANK is read instead")
 
 
-def configure(args: argparse.Namespace, options: dict[str, Any], loaders: dict[str, Any]) -> Config:
+def configure(
+    args: argparse.Namespace,
+    options: dict[str, Any],
+    loaders: dict[str, Any],
+    stages: Sequence[str] = ("train", "val", "test"),
+) -> Config:
     """The config with the shared flags, a verb's own, and then `--cfg-options`.
 
-    `options` and `loaders` map keys of the config, and of each data loader, to values. None
-    stands for a flag that was not given.
+    `options` and `loaders` map keys of the config, and of the data loaders of `stages`, to values.
+    None stands for a flag that was not given.
     """
     import_libraries()
     from mpp.apis.configs import apply_options, load_config, set_in_loaders
@@ -113,24 +121,26 @@ def configure(args: argparse.Namespace, options: dict[str, Any], loaders: dict[s
         cfg.work_dir += f"_fold{args.fold}"
     for key, value in loaders.items():
         if value is not None:
-            set_in_loaders(cfg, key, value)
+            set_in_loaders(cfg, key, value, stages)
     apply_options(cfg, parse_options(args.cfg_options))
     return cfg
 
 
 def parse_options(pairs: list[str]) -> dict[str, Any]:
+    """mmengine's syntax. It would drop the spaces in a path or a name, so they are hidden."""
     from mmengine.config import DictAction
+    from mmengine.utils import apply_to
 
     parsed, read = argparse.Namespace(options={}), DictAction([], "options")
     for pair in pairs:
         try:
-            read(None, parsed, [pair])
+            read(None, parsed, [_INNER_SPACES.sub(lambda run: "\0" * len(run[0]), pair)])
         except (ValueError, AssertionError):
             raise UserError(
-                f"Cannot read the option {pair!r}. Write KEY=VALUE, with no spaces and with "
-                "brackets closed."
+                f"Cannot read the option {pair!r}. Write KEY=VALUE, with no spaces around "
+                "the = and with brackets closed."
             ) from None
-    return parsed.options
+    return apply_to(parsed.options, lambda x: isinstance(x, str), lambda x: x.replace("\0", " "))
 
 
 def print_scores(scores: dict[str, float], as_json: bool) -> None:

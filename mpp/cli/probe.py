@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mpp.cli.options import WEIGHTS_HELP, add_shared_arguments, configure, print_scores, seed_number
 from mpp.cli.starting import import_libraries
+from mpp.errors import UserError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,4 +32,6 @@ def run(args: argparse.Namespace) -> None:
 
     from mpp.apis.probe import probe
 
+    if given := [pair for pair in args.cfg_options if pair.startswith("model.")]:
+        raise UserError(f"A probe takes its model from {args.weights}. Leave {given[0]} out.")
     print_scores(probe(args.weights, cfg, args.seed if args.random else None), args.json)

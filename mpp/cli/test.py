@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
         "test_cfg.type": "VotingLoop" if args.tta else None,
         "test_cfg.precision": args.precision,
     }
-    cfg = configure(args, options, {})
+    cfg = configure(args, options, {}, stages=["test"])
     if args.show_dir and "type" not in (cfg.default_hooks.visualization or {}):
         raise UserError("This config draws no picture. Leave --show-dir out.")
 

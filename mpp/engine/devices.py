@@ -19,7 +19,7 @@ def pick_device(name: str | None = None, local_rank: int | None = None) -> torch
     }
     present = [kind for kind, count in counts.items() if count]
     kind, _, number = (present[0] if name in (None, "auto") else str(name)).lower().partition(":")
-    if kind not in present or not (number.isdigit() or number == ""):
+    if kind not in present or not (number.isdecimal() or number == ""):
         raise UserError(f"There is no device {name!r} here. Pass --device {' or '.join(present)}.")
     if kind != "cuda":
         return torch.device(kind)

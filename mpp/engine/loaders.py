@@ -14,7 +14,7 @@ from mpp.datasets.blocks import SceneBlocks
 from mpp.datasets.scenes import SceneDataset
 from mpp.datasets.tilers import Tiler
 from mpp.engine.resident import ResidentShapes, keep_on_device
-from mpp.engine.workers import heed_only_parent, stop_workers  # noqa: F401
+from mpp.engine.workers import Loader, heed_only_parent
 from mpp.errors import UserError, blaming_config, check_positive
 from mpp.registry import DATASETS
 from mpp.seeding import Stream, derive_seed, seed_host
@@ -123,9 +123,9 @@ class LoaderConfig:
     on_device: bool = True  # in training, keep packed objects on the GPU if they fit
 
     def total_batch(self) -> int:
-        given = self.total_batch_size if self.batch_size is None else self.batch_size
-        given = check_positive("A batch size", given)
-        return given if self.batch_size is None else given * get_world_size()
+        if self.batch_size is None:
+            return check_positive("A loader's total_batch_size", self.total_batch_size)
+        return check_positive("A loader's batch_size", self.batch_size) * get_world_size()
 
     def build_for_training(
         self, accumulation: int, seed: int, tiler: Tiler | None, device: torch.device | None = None
@@ -153,7 +153,7 @@ class LoaderConfig:
 
     def _loader(self, dataset: Any, requests: Iterable[Request]) -> DataLoader:
         with blaming_config("a data loader"):
-            return DataLoader(
+            return Loader(
                 BatchReader(dataset),
                 batch_size=None,
                 sampler=requests,

@@ -24,13 +24,21 @@ class OptimConstructor:
 
     def __call__(self, model: nn.Module) -> OptimWrapper:
         options = dict(self.cfg["optimizer"])
-        name = options.pop("type")
-        kind = OPTIMIZERS.get(name) or _from_timm(name)
-        if "fused" in signature(kind).parameters:
-            options.setdefault("fused", True)
+        kind = find_optimizer(options.pop("type"))
+        if "fused" in signature(kind).parameters and not options.get("foreach"):
+            options.setdefault("fused", True)  # torch takes only one of the two
         groups = _decay_groups(model, options.get("weight_decay", 0.0))
         options["params"] = list(model.parameters()) if self.decay_all else groups
-        return OPTIM_WRAPPERS.build({**self.cfg, "optimizer": call_checked(kind, options)})
+        return OPTIM_WRAPPERS.build(
+            {"type": "OptimWrapper", **self.cfg, "optimizer": call_checked(kind, options)}
+        )
+
+
+def find_optimizer(name: object) -> Callable:
+    if callable(name):
+        return name
+    known = OPTIMIZERS.get(str(name))
+    return known if callable(known) else _from_timm(str(name))
 
 
 def _from_timm(name: str) -> Callable:
@@ -38,7 +46,9 @@ def _from_timm(name: str) -> Callable:
     from timm.optim import get_optimizer_class, list_optimizers
 
     if name.lower() not in list_optimizers():
-        raise unknown("optimiser", name, map(str, list_optimizers()))
+        raise unknown(
+            "optimiser", name, [*map(str, list_optimizers()), *OPTIMIZERS.root.module_dict]
+        )
     return get_optimizer_class(name.lower())
 
 

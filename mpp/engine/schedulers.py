@@ -49,7 +49,8 @@ class WarmupCosineLR(_ParamScheduler):
 
     def load_state_dict(self, state_dict: dict) -> None:
         """Only the place is restored, so that a run resumed with more epochs follows them."""
-        self._global_step = self.last_step = state_dict["steps"]
+        self._global_step = state_dict["steps"]
+        self.last_step = min(self._global_step, self.end - 1)  # past its end, the rate stays
         self._last_value = self._get_value()
         for group, rate in zip(self.optimizer.param_groups, self._last_value, strict=True):
             group["lr"] = rate

@@ -9,6 +9,18 @@ from typing import Any
 
 from torch.utils.data import DataLoader
 
+from mpp.errors import UserError
+
+
+class Loader(DataLoader):
+    """Passes on a worker's `UserError` as it was. torch puts the traceback in its message."""
+
+    def __iter__(self) -> Any:
+        try:
+            yield from super().__iter__()
+        except UserError as error:
+            raise UserError(str(error).rpartition("UserError: ")[2].strip()) from error
+
 
 def set_start_method(env_cfg: dict) -> dict:
     """Set the method in `env_cfg.mp_cfg`, and return an `env_cfg` that states it, for mmengine.

@@ -125,6 +125,20 @@ def test_scores_are_the_models_own_at_any_batch_and_on_any_ranks(
     assert counts.trace() == right and counts.sum(1).equal(data["label"].bincount())
 
 
+def test_a_shape_gets_one_answer_and_one_vote_in_any_batch(classifier_config, learned):
+    model, data = mpp.get_model(classifier_config, learned), SyntheticObjects("test", 8, 80)
+
+    def answers(size):
+        batches = [data.get_batch(range(first, first + size)) for first in range(0, 8, size)]
+        with torch.no_grad():
+            plain = [answer for batch in batches for answer in model.test_step(batch)]
+            return plain, [answer for batch in batches for answer in model.vote(batch, 3)]
+
+    assert_identical(alone := answers(1), answers(1))
+    for size in 2, 4:
+        torch.testing.assert_close(answers(size), alone)
+
+
 def test_only_a_classifier_votes(config, pretrained, tmp_path):
     with pytest.raises(SystemExit, match="this is a PointMPP"):
         score(config, pretrained, tmp_path, "--tta")
@@ -183,7 +197,7 @@ def test_a_folds_weights_are_not_scored_on_another_fold(tmp_path):
 def test_an_empty_init_is_not_a_run_from_scratch(classifier_config, tmp_path, capfd):
     with pytest.raises(SystemExit):
         train(classifier_config, tmp_path, "--init", "")
-    assert "--init: invalid path" in capfd.readouterr().err
+    assert "--init: the path is empty" in capfd.readouterr().err
 
 
 def probe(weights, config, work_dir, *flags):
@@ -197,6 +211,7 @@ def test_a_probe_sees_what_training_added(classifier_config, learned, tmp_path, 
     trained = probe(learned, classifier_config, tmp_path, "--json", *sizes)
     assert json.loads(capfd.readouterr().out) == trained
     fresh, again = (probe(learned, classifier_config, tmp_path, "--random", *sizes) for _ in "ab")
+    assert trained["svm/C"] in (0.001, 0.01, 0.1, 1)
     assert fresh == again and trained["knn/top1"] > fresh["knn/top1"] + 5
 
 

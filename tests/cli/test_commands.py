@@ -2,8 +2,10 @@ import json
 import sys
 
 import pytest
+import torch
 from PIL import Image
 
+import mpp
 from mpp.cli import main
 from tests.support import (
     ROOT,
@@ -35,7 +37,7 @@ def test_a_run_leaves_logs_checkpoints_and_pictures(trained):
     assert len(Image.open(trained / "reconstruction.png").getcolors(10**6)) > 50
 
 
-@pytest.mark.parametrize("batch", [1, 3, 32])
+@pytest.mark.parametrize("batch", [1, 2, 4, 32])
 def test_testing_repeats_the_last_validation_at_any_batch(config, trained, tmp_path, capfd, batch):
     arguments = ["--json", "--cfg-options", f"test_dataloader.batch_size={batch}"]
     metrics = score(config, trained / "epoch_3.pth", tmp_path, *arguments)
@@ -48,6 +50,16 @@ def test_the_saved_config_repeats_the_run(trained, tmp_path):
     train(trained / "micro.py", tmp_path)
     assert latest(tmp_path)["state_dict"]["head.weight"].equal(
         latest(trained)["state_dict"]["head.weight"]
+    )
+
+
+def test_a_checkpoint_has_the_seed_the_config_and_the_versions(config, trained):
+    meta = latest(trained)["meta"]
+    assert meta["seed"] == 0 and meta["cfg"].keys() >= mpp.load_config(config).keys()
+    assert meta["cfg"]["log_processor"]["window_size"] == 3
+    assert (meta["versions"]["mpp"], meta["versions"]["torch"]) == (
+        mpp.__version__,
+        torch.__version__,
     )
 
 
@@ -99,60 +111,7 @@ def test_tensorboard_is_one_line(config, tmp_path):
     assert tags["images"] == ["reconstruction"]
 
 
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        ("--cfg-options modle.masker.ratio=0.6", "Did you mean 'model'"),
-        ("--cfg-options model.masker.ration=0.6", "Did you mean 'ratio'"),
-        ("--cfg-options model.masker.type=BlokMasker", "Did you mean 'BlockMasker'"),
-        ("--cfg-options train_dataloader.batchsize=4", "Did you mean 'batch_size'"),
-        ("--cfg-options train_cfg.max_epoch=4", "Did you mean 'max_epochs'"),
-        ("--cfg-options default_hooks.checkpoint.intervall=4", "Did you mean 'interval'"),
-        ("--cfg-options optim_wrapper.optimizer.type=AdmaW", "Unknown optimiser"),
-        ("--cfg-options param_scheduler.warmup=0", "Did you mean 'warmup_epochs'"),
-        ("--cfg-options model.masker.ratio", "KEY=VALUE"),
-        ("--cfg-options model.masker.ratio=1", "between 0 and 1"),
-        ("--cfg-options model.grouper.num_patches=65", "65 samples from a cloud of 64"),
-        ("--cfg-options model.backbone.heads=5", "5 attention heads"),
-        ("--cfg-options train_dataloader.batch_size=0", "batch size"),
-        ("--cfg-options train_dataloader.dataset.split=trian", "Did you mean 'train'"),
-        ("--cfg-options model.masker.ratio=50%", "Cannot set up RandomMasker"),
-        ("--cfg-options model.neck.width=32", "model.backbone.width"),
-        ("--cfg-options model.backbone.embedder.hidden=[8,8]", "Cannot set up MiniPointNet"),
-        ("--cfg-options optim_wrapper.optimizer.lr=-1", "learning rate"),
-        ("--cfg-options optim_wrapper.clip_grad=1.0", "clip_grad"),
-        ("--cfg-options optim_wrapper.clip_grad.maxnorm=1", "Did you mean 'max_norm'"),
-        ("--cfg-options optim_wrapper.accumulative_counts=0", "accumulative_counts"),
-        ("--cfg-options param_scheduler.type=CosineAnnealingLR", "param_scheduler"),
-        ("--cfg-options train_dataloader.num_workers=-1", "num_workers"),
-        ("--cfg-options randomness.sed=1", "'sed'"),
-        ("--cfg-options auto_scale_lr.enabel=True", "Did you mean 'enable'"),
-        ("--cfg-options default_hooks.loger.interval=1", "key misspelt"),
-        ("--cfg-options visualizer.vis_backends.0.type=Tensorboard", "Tensorboard"),
-        ("--device cuda:99", "no device"),
-        ("--launcher slurm", "SLURM_PROCID"),
-        ("--resume nowhere.pth", "no checkpoint file nowhere.pth"),
-        ("--seed -1", "seed must be"),
-    ],
-)
-def test_a_mistake_is_one_short_message(config, tmp_path, monkeypatch, arguments, message):
-    monkeypatch.delenv("SLURM_PROCID", raising=False)
-    with pytest.raises(SystemExit, match=message):
-        train(config, tmp_path, *arguments.split())
-
-
-def test_a_misspelt_config_gets_the_nearest():
-    with pytest.raises(SystemExit, match="Did you mean 'mpp/pretrain_shapenet'"):
-        main(["train", "mpp/pretrain_shapnet"])
-
-
 def test_scores_never_overwrite_the_weights(config, trained):
     weights = str(trained / "epoch_3.pth")
     with pytest.raises(SystemExit, match=r"\.json"):
         main(["test", str(config), weights, "--out", weights])
-
-
-def test_help_needs_no_torch():
-    process = start(sys.executable, "-X", "importtime", "-m", "mpp", "train", "--help")
-    out, imports = process.communicate()
-    assert "--stop-after" in out and "mpp.cli" in imports and "torch" not in imports

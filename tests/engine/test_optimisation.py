@@ -6,6 +6,7 @@ import torch
 import mpp
 from mpp.engine import loaders, precision
 from mpp.engine.optimizers import OptimConstructor
+from mpp.engine.schedulers import WarmupCosineLR
 from tests.support import MICRO_MODEL, scalars, train
 
 
@@ -22,6 +23,28 @@ def test_the_rate_follows_the_protocol(config, tmp_path, by_step):
     levels = [t / 2 if t < 2 else (1 + math.cos(math.pi * t / 5)) / 2 for t in epochs]
     expected = [floor + (peak - floor) * level for level in levels]
     assert [line["lr"] for line in scalars(tmp_path)] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("done", [1, 3, 4, 6])
+def test_a_restored_schedule_has_the_same_rate_also_past_its_end(done):
+    def start():
+        optimizer = torch.optim.SGD([torch.nn.Parameter(torch.ones(1))], lr=1)
+        return WarmupCosineLR(optimizer, end=4, warmup_epochs=2)
+
+    straight, restored = start(), start()
+    for _ in range(done):
+        straight.optimizer.step()
+        straight.step()
+    restored.load_state_dict(straight.state_dict())
+    assert restored.optimizer.param_groups[0]["lr"] == straight.optimizer.param_groups[0]["lr"]
+
+
+def test_accumulation_logs_the_effective_batch_and_rate(config, tmp_path, capfd):
+    options = ["train_dataloader.total_batch_size=2", "optim_wrapper.accumulative_counts=4"]
+    options += ["optim_wrapper.optimizer.lr=0.01", "auto_scale_lr.base_batch_size=16"]
+    train(config, tmp_path, "--auto-scale-lr", "--stop-after", 1, options=options)
+    assert "Total batch 8 (processes: 1, accumulation: 4)" in capfd.readouterr().err
+    assert [line["lr"] for line in scalars(tmp_path)] == pytest.approx([0.005] * 4)
 
 
 @pytest.mark.parametrize("name", ["AdamW", "Lion"])  # torch's, and timm's

@@ -1,0 +1,234 @@
+"""Checking a config's names and types without building it, so also in parts built late or never."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from logging import getLevelNamesMapping
+from typing import Any
+
+import torch
+from mmengine.config import Config
+from mmengine.config.utils import MODULE2PACKAGE
+from mmengine.hooks import Hook
+from mmengine.model import MMDistributedDataParallel
+from mmengine.registry import Registry
+from mmengine.runner import LogProcessor
+from torch.nn.utils import clip_grad_norm_, clip_grad_value_
+
+from mpp import registry
+from mpp.engine.clipping import PercentileClipper
+from mpp.engine.distributed import start_process_group
+from mpp.engine.loaders import LoaderConfig
+from mpp.engine.optimizers import find_optimizer
+from mpp.engine.signatures import describe, fits, package, read_options
+from mpp.errors import UserError, naming, nearest, unknown
+
+type Options = Mapping[str, Any]  # the type of each, by name
+
+STAGES = ("train", "val", "test")
+_MULTIPLIERS = (
+    "bias_lr",
+    "dcn_offset_lr",
+    "bias_decay",
+    "norm_decay",
+    "dwconv_decay",
+    "flat_decay",
+)
+# The sections that no one signature describes.
+_PLAIN: dict[str, Options] = {
+    "randomness": dict(seed=int | None, deterministic=bool, diff_rank_seed=bool),
+    "auto_scale_lr": dict(enable=bool, base_batch_size=int),
+    "budget": dict(steps=int, min_epochs=int),
+    "env_cfg": dict(cudnn_benchmark=bool, mp_cfg=dict, dist_cfg=dict, resource_limit=int),
+    "env_cfg.mp_cfg": dict(mp_start_method=str, opencv_num_threads=int),
+    "optim_wrapper.paramwise_cfg": dict(custom_keys=dict, bypass_duplicate=bool)
+    | {f"{name}_mult": float for name in _MULTIPLIERS},
+}
+_TAKERS: dict[str, Callable] = {
+    **{f"{stage}_dataloader": LoaderConfig for stage in STAGES},
+    "env_cfg.dist_cfg": start_process_group,
+    "model_wrapper_cfg": MMDistributedDataParallel,
+    "compile": torch.compile,
+}
+TOP_LEVEL: Options = {
+    **dict.fromkeys(["model", "randomness", "env_cfg"], dict),
+    **dict.fromkeys(
+        [
+            *(f"{stage}_{part}" for stage in STAGES for part in ("dataloader", "cfg")),
+            *("optim_wrapper", "auto_scale_lr", "default_hooks", "log_processor", "visualizer"),
+            *("model_wrapper_cfg", "custom_imports", "budget"),
+        ],
+        dict | None,
+    ),
+    **dict.fromkeys(
+        ["val_evaluator", "test_evaluator", "param_scheduler"], dict | list[dict] | None
+    ),
+    **dict.fromkeys(["work_dir", "launcher", "default_scope"], str),
+    **dict.fromkeys(["load_from", "init_from", "downstream", "experiment_name"], str | None),
+    "custom_hooks": list[dict | Hook] | None,
+    "compile": bool | dict | None,
+    "resume": bool | str | None,
+    "log_level": str | int,
+    "folds": int | None,
+    "find_unused_parameters": bool,
+    "kept_settings": list[str],
+    **dict.fromkeys(["device", "inherited_backbone"], Any),
+    **dict.fromkeys(["activation_checkpointing", "efficient_conv_bn_eval"], Any),
+}
+# Limits that nothing else holds a value to, by the end of its key.
+_ABOVE_ZERO = ("batch_size", "folds", "window_size", "max_norm", "clip_value", "logger.interval")
+_FROM_ZERO = ("num_workers", "num_digits", ".lr", "min_lr", "weight_decay", "warmup_epochs")
+_STOCK_HOOKS = ("runtime_info", "timer", "sampler_seed", "logger", "param_scheduler", "checkpoint")
+_IN_TRANSFORMS = ("transforms", "augmentations", "tiler")  # a model's other parts are in MODELS
+
+
+def check_config(cfg: Config) -> None:
+    """Refuse an option that its component does not take, or that is of the wrong type."""
+    _Checker(cfg).check_all()
+
+
+def check_model_config(cfg: Config) -> None:
+    _Checker(cfg).model("model", cfg.model, registry.MODELS)
+
+
+class _Checker:
+    """Each method takes a section's dotted key, and the section."""
+
+    def __init__(self, cfg: Config) -> None:
+        self.cfg = cfg
+
+    def check_all(self) -> None:
+        for key, hint in TOP_LEVEL.items():
+            if key in self.cfg:
+                self.value(key, self.cfg[key], hint)
+        scopes = ["mmengine", *registry.MODELS.root.children, *MODULE2PACKAGE]
+        if (scope := self.cfg.get("default_scope", "mpp")) not in scopes:
+            raise unknown("default_scope", scope, scopes)
+        for key, options in _PLAIN.items():
+            for _, section in self.find(key):
+                self.options(key, section, options)
+        self.model("model", self.cfg.model, registry.MODELS)
+        for key, taker in _TAKERS.items():
+            for _, section in self.find(key):
+                self.call(key, section, taker)
+        for stage in STAGES:
+            self.stage(stage)
+        self.optimisation()
+        self.hooks()
+        self.logging()
+
+    def find(self, key: str) -> Iterator[tuple[str, Mapping]]:
+        """The dict at a dotted key, or each of a list there."""
+        found: Any = self.cfg
+        for name in key.split("."):
+            found = found.get(name) if isinstance(found, Mapping | Config) else None
+        return _dicts(key, found)
+
+    def model(self, key: str, section: Mapping, kinds: Registry) -> None:
+        kind = _kind(key, section, kinds)
+        options = read_options(kind)
+        if kinds is registry.MODELS and options:  # which check their own values
+            options = dict.fromkeys(options, Any)
+        self.options(key, section, None if options is None else {**options, "type": Any}, kind)
+        if package(kind) == "mpp":
+            for name, value in section.items():
+                inner = registry.TRANSFORMS if name in _IN_TRANSFORMS else registry.MODELS
+                for place, part in _dicts(f"{key}.{name}", value):
+                    if "type" in part:
+                        self.model(place, part, inner)
+
+    def stage(self, stage: str) -> None:
+        self.components(f"{stage}_dataloader.dataset", registry.DATASETS)
+        self.components(f"{stage}_cfg", registry.LOOPS, default=f"{stage.title()}Loop")
+        self.components(f"{stage}_cfg.disturbances", registry.TRANSFORMS)
+        self.components(f"{stage}_evaluator", registry.METRICS)
+
+    def optimisation(self) -> None:
+        self.components("param_scheduler", registry.PARAM_SCHEDULERS, convert_to_iter_based=bool)
+        wrapper = self.cfg.get("optim_wrapper") or {}
+        constructor = wrapper.get("constructor", "DefaultOptimWrapperConstructor")
+        with naming("optim_wrapper.constructor"):
+            constructor = registry.look_up(registry.OPTIM_WRAPPER_CONSTRUCTORS, constructor)
+        if package(constructor) not in ("mpp", "mmengine"):  # it reads the section its own way
+            return
+        extra = dict(constructor=Any, optimizer=dict, paramwise_cfg=dict | None, decay_all=bool)
+        self.components("optim_wrapper", registry.OPTIM_WRAPPERS, "OptimWrapper", **extra)
+        for key, optimizer in self.find("optim_wrapper.optimizer"):
+            with naming(f"{key}.type"):
+                kind = find_optimizer(optimizer.get("type"))
+            self.call(key, optimizer, kind, type=Any)
+        for key, clipping in self.find("optim_wrapper.clip_grad"):
+            kinds = dict(norm=clip_grad_norm_, value=clip_grad_value_, percentile=PercentileClipper)
+            if (name := str(clipping.get("type", "norm"))) not in kinds:
+                raise unknown(f"{key}.type", name, kinds)
+            self.call(key, clipping, kinds[name], type=Any)
+
+    def hooks(self) -> None:
+        hooks = self.cfg.get("default_hooks") or {}
+        names = {*_STOCK_HOOKS, *(name for name, hook in hooks.items() if _typed(hook))}
+        for name, hook in hooks.items():
+            # Switching off a hook that is not there, or changing one, is likely a slip.
+            if name not in names and (hook or nearest(name, names, likeness=0.75)):
+                with naming(f"default_hooks.{name} has no `type`"):
+                    raise unknown("hook", name, names)
+            self.components(f"default_hooks.{name}", registry.HOOKS, priority=str | int)
+            self.value(f"default_hooks.{name}", hook, dict | Hook | None)
+        self.components("custom_hooks", registry.HOOKS, priority=str | int)
+
+    def logging(self) -> None:
+        level, levels = self.cfg.get("log_level"), getLevelNamesMapping()
+        if isinstance(level, str) and level not in levels:
+            raise unknown("log_level", level, levels)
+        self.components("log_processor", registry.LOG_PROCESSORS, default=LogProcessor)
+        self.components("visualizer", registry.VISUALIZERS)
+        self.components("visualizer.vis_backends", registry.VISBACKENDS, name=str)
+
+    def components(self, at: str, kinds: Registry, default: Any = None, **extra: Any) -> None:
+        """`extra` has the types of the keys that its builder takes, and not the component."""
+        for key, section in self.find(at):
+            self.call(key, section, _kind(key, section, kinds, default), type=Any, **extra)
+
+    def call(self, key: str, section: Mapping, taker: Callable, **extra: Any) -> None:
+        if (options := read_options(taker)) is not None:
+            self.options(key, section, options | extra, taker)
+
+    def options(
+        self, key: str, section: Mapping, options: Options | None, taker: Callable | None = None
+    ) -> None:
+        if options is None:
+            return
+        for name, value in section.items():
+            if name in options:
+                self.value(f"{key}.{name}", value, options[name])
+            elif name != "_scope_":
+                with naming(f"{key}.{name}"):
+                    raise unknown(
+                        f"{registry.title(taker) if taker else key} option", name, options
+                    )
+
+    def value(self, key: str, value: Any, hint: Any) -> None:
+        left_to_folder = value is None and self.cfg.get("budget")
+        lone = ".dataset." in key and fits([value], hint)  # as in `sequences=8`
+        if not (fits(value, hint) or left_to_folder or lone):
+            raise UserError(f"{key} must be {describe(hint)}, got {value!r}.")
+        if hint is not Any and isinstance(value, int | float):
+            if value <= 0 and key.endswith(_ABOVE_ZERO):
+                raise UserError(f"{key} must be above 0, got {value}.")
+            if value < 0 and key.endswith(_FROM_ZERO):
+                raise UserError(f"{key} must be 0 or more, got {value}.")
+
+
+def _dicts(key: str, value: Any) -> Iterator[tuple[str, Mapping]]:
+    if isinstance(value, Mapping):
+        yield key, value
+    elif isinstance(value, Sequence):
+        yield from ((f"{key}.{i}", x) for i, x in enumerate(value) if isinstance(x, Mapping))
+
+
+def _typed(section: Any) -> bool:
+    return isinstance(section, Mapping) and "type" in section
+
+
+def _kind(key: str, section: Mapping, kinds: Registry, default: Any = None) -> Callable:
+    if (name := section.get("type", default)) is None:
+        raise UserError(f"{key} has no `type`. Set {key}.type.")
+    with naming(f"{key}.type"):
+        return registry.look_up(kinds, name)
