@@ -27,8 +27,8 @@ def as_clouds(*clouds: Tensor) -> list[Tensor]:
 
 def check_count(count: int, points: Tensor, what: str) -> None:
     size = points.shape[1]
-    if not 1 <= count <= size:
+    if isinstance(count, float) or not 1 <= count <= size:
         raise UserError(
-            f"Cannot take {count} {what} from a cloud of {size} points. Ask for 1 to {size}, "
-            "or give more points."
+            f"Cannot take {count} {what} from a cloud of {size} points. Ask for a whole number "
+            f"from 1 to {size}, or give more points."
         )

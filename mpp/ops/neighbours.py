@@ -26,10 +26,10 @@ def ball_query(queries: Tensor, points: Tensor, radius: float, k: int) -> tuple[
     An empty ball has count 0, and is padded with index 0.
     """
     queries, points = as_clouds(queries, points)
-    if not radius > 0 or k < 1 or points.shape[1] < 1:
+    if not radius > 0 or isinstance(k, float) or k < 1 or points.shape[1] < 1:
         raise UserError(
-            f"A ball query needs a positive radius, k and point count, got {radius}, {k} and "
-            f"{points.shape[1]}."
+            f"A ball query needs a positive radius, whole k and point count, got {radius}, {k} "
+            f"and {points.shape[1]}."
         )
     limit = points.new_full((1,), radius**2)  # rounded once, so that all kernels agree
     indices = kernels.run("ball_query", queries, points, limit, k)  # -1 in unfilled slots

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sklearn import metrics
 
 from mpp.errors import UserError
@@ -28,15 +30,19 @@ def test_by_hand_with_an_absent_class():
     )
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_against_scikit_learn(seed):
-    truth, predicted = np.random.default_rng(seed).integers(7, size=(2, 200))
-    scores = accuracy(7, label=truth, pred_label=predicted)
-    expected = metrics.accuracy_score, metrics.balanced_accuracy_score
-    assert list(scores.values()) == pytest.approx([100 * f(truth, predicted) for f in expected])
-    assert (
-        confusion_matrix(truth, predicted, 7) == metrics.confusion_matrix(truth, predicted)
-    ).all()
+@settings(max_examples=40, deadline=None, derandomize=True, database=None)
+@given(
+    st.lists(st.tuples(*[st.sampled_from([0, 1, 2, 20, 39])] * 2), min_size=1),
+    st.sampled_from([np.int8, np.uint8, np.int64]),
+)
+def test_against_scikit_learn(pairs, dtype):
+    truth, predicted = np.array(pairs, dtype).T
+    recall = metrics.recall_score(truth, predicted, labels=np.unique(truth), average="macro")
+    scores = accuracy(40, label=truth, pred_label=predicted)
+    expected = metrics.accuracy_score(truth, predicted), recall
+    assert list(scores.values()) == pytest.approx(100 * np.array(expected))
+    counts = metrics.confusion_matrix(truth, predicted, labels=range(40))
+    assert (confusion_matrix(truth, predicted, 40) == counts).all()
 
 
 @pytest.mark.parametrize("label", [-1, 3])

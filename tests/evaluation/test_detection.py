@@ -98,7 +98,7 @@ def test_the_order_of_tied_samples_does_not_matter():
     assert score(right, wrong)["ap25"] == 25
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=40, deadline=None, derandomize=True, database=None)
 @given(st.lists(st.tuples(st.integers(0, 6), st.integers(0, 9)), min_size=1, max_size=4))
 def test_scores_match_brute_force(counts):
     samples = [

@@ -1,5 +1,11 @@
+import math
+
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.metrics import accuracy_score, mean_squared_error
 
 from mpp.evaluation import PositionError, PretextLoss
 from mpp.evaluation.pretext import OccupancyAccuracy
@@ -39,3 +45,38 @@ def test_occupancy_accuracy_leaves_out_ambiguous_queries():
     samples[1]["pred_occupancy"][0] = 0.4
     metric.process(None, samples[1:])
     assert metric.compute_metrics(metric.results) == dict(accuracy=60, accuracy_common_guess=80)
+
+
+@settings(max_examples=30, deadline=None, derandomize=True, database=None)
+@given(st.integers(1, 9), st.integers(1, 9), st.sampled_from([0, 1000]), st.integers(0, 999))
+def test_scores_agree_with_scikit_learn_in_batches_of_any_size(count, batch, offset, seed):
+    torch.manual_seed(seed)
+    real, counted = torch.rand(2, count, 6) < torch.rand(2, 1, 1)
+    counted[:, 0] = True  # as a real query always is
+    centres, guesses = (torch.randn(count, n, 3) + offset for n in (5, 2))
+    hidden, chances = torch.rand(count, 5).argsort()[:, :2], torch.rand(count, 6)
+    losses = torch.rand(2, count)
+    fields = dict(centres=centres, hidden=hidden, pred_centres=guesses, real=real, counted=counted)
+    fields |= dict(pred_occupancy=chances, loss_a=losses[0], loss_b=losses[1])
+    samples, scores = [{key: x[i] for key, x in fields.items()} for i in range(count)], {}
+    for metric in PretextLoss(), PositionError(), OccupancyAccuracy():
+        for start in range(0, count, batch):
+            metric.process(None, samples[start : start + batch])
+        scores |= metric.evaluate(count)
+
+    truth = centres.take_along_dim(hidden[..., None], 1).flatten(0, 1).double().numpy()
+    guesses, real = guesses.flatten(0, 1).double().numpy(), real[counted].numpy()
+    constant = DummyRegressor().fit(truth, truth).predict(truth)
+    common = DummyClassifier().fit(real, real).predict(real)
+    assert scores == pytest.approx(
+        {
+            "pretext/loss": losses.double().sum().item() / count,
+            "pretext/loss_a": losses[0].double().mean().item(),
+            "pretext/loss_b": losses[1].double().mean().item(),
+            "position/mse": mean_squared_error(truth, guesses),
+            "position/distance": sum(map(math.dist, truth, guesses)) / len(truth),
+            "position/mse_mean_guess": mean_squared_error(truth, constant),
+            "occupancy/accuracy": 100 * accuracy_score(real, chances[counted].numpy() > 0.5),
+            "occupancy/accuracy_common_guess": 100 * accuracy_score(real, common),
+        }
+    )

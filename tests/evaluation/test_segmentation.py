@@ -1,10 +1,21 @@
 import numpy as np
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, jaccard_score, recall_score
 
 from mpp.errors import UserError
 from mpp.evaluation import PartIoU, SceneIoU
+
+seeded = settings(max_examples=25, deadline=None, derandomize=True, database=None)
+PARTS = [0, 1, 2], [3, 4], [5, 6, 7, 8]
+
+
+def labelled(true, predicted):
+    """A cloud's true and predicted labels."""
+    points = st.tuples(st.sampled_from(true), st.sampled_from(predicted))
+    return st.lists(points, min_size=1).map(np.transpose)
 
 
 def evaluate(metric, meta, clouds):
@@ -34,15 +45,17 @@ def test_a_part_scores_1_only_where_it_is_rightly_absent():
     assert parts(([0, 0, 1, 1], [0, 2, 1, 1], 0))["iou_a"] == pytest.approx(50)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_parts_agree_with_scikit_learn(seed):
-    rng, ids = np.random.default_rng(seed), [[0, 1, 2], [3, 4], [5, 6, 7, 8]]
-    categories = rng.permutation(20) % 3
-    shapes = [(*rng.choice(ids[c], (2, rng.integers(1, 9))), c) for c in categories]
+@seeded
+@given(st.data(), st.lists(st.integers(0, 2), min_size=1, max_size=5).map(np.array))
+def test_parts_agree_with_scikit_learn(data, categories):
+    shapes = [(*data.draw(labelled(PARTS[c], PARTS[c])), c) for c in categories]
     ious = np.array(
-        [jaccard_score(t, p, labels=ids[c], average="macro", zero_division=1) for t, p, c in shapes]
+        [
+            jaccard_score(t, p, labels=PARTS[c], average="macro", zero_division=1)
+            for t, p, c in shapes
+        ]
     )
-    each = {f"iou_{name}": 100 * ious[categories == c].mean() for c, name in enumerate("abc")}
+    each = {f"iou_{'abc'[c]}": 100 * ious[categories == c].mean() for c in categories}
     means = dict(miou_instance=100 * ious.mean(), miou_class=np.mean(list(each.values())))
     assert parts(*shapes) == pytest.approx(means | each)
 
@@ -54,10 +67,10 @@ def test_scenes_by_hand():
     assert scores == pytest.approx(means | dict(iou_a=60, iou_b=50, iou_c=0, iou_d=0))
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_scenes_agree_with_scikit_learn(seed):
-    rng = np.random.default_rng(seed)
-    rooms = [(rng.integers(-1, 3 + seed % 2, n), rng.integers(4, size=n)) for n in (5, 300, 40)]
+@seeded
+@given(labelled(range(4), range(4)), st.lists(labelled(range(-1, 4), range(4)), max_size=3))
+def test_scenes_agree_with_scikit_learn(first, others):
+    rooms = [first, *others]
     truth, predicted = np.concatenate(rooms, 1)
     pair, options = (
         (truth[truth >= 0], predicted[truth >= 0]),

@@ -246,6 +246,7 @@ def test_without_boxes_on_a_flat_scene_every_parameter_has_a_finite_gradient(mix
     with torch.autocast("cpu", torch.bfloat16, mixed):
         losses = model(torch.rand(2, 300, 3) * torch.tensor([3, 3, 0]), given, "loss")
     sum(losses.values()).backward()
+    assert len(losses) == 6 and all(loss.shape == () for loss in losses.values())
     assert [name for name, loss in losses.items() if loss] == ["loss_classes"]
     assert all(parameter.grad.isfinite().all() for parameter in model.parameters())
 

@@ -62,6 +62,17 @@ def test_the_chamfer_loss_and_its_gradient():
     torch.testing.assert_close(*(torch.autograd.grad(loss.sum(), predicted) for loss in losses))
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16])
+def test_the_chamfer_loss_is_in_float32_and_flat_at_equal_patches(dtype):
+    truth = (300 * torch.randn(2, 3, 5, 3)).to(dtype)  # whose squares would overflow float16
+    predicted = torch.stack([truth[0], -truth[1]]).requires_grad_()
+    with torch.autocast("cpu", dtype, enabled=dtype != torch.float32):
+        loss = ChamferLoss()(predicted, truth)
+    torch.testing.assert_close(loss, ChamferLoss()(predicted.double(), truth.double()).float())
+    loss[0].backward()
+    assert loss[0] == 0 and not predicted.grad.any()
+
+
 def plain_decoder(decoder, queries, memory, places):
     x = torch.zeros_like(queries)
     for block in decoder.blocks:

@@ -8,7 +8,7 @@ from mpp import ops
 from mpp.errors import UserError
 from tests.support_scenes import plain_iou
 
-seeded = settings(max_examples=60, deadline=None, derandomize=True)
+seeded = settings(max_examples=60, deadline=None, derandomize=True, database=None)
 # On a grid, boxes often touch, nest, repeat or have no size, and float32 holds them exactly.
 grid_box = st.tuples(*[st.integers(-3, 3)] * 3, *[st.integers(0, 8)] * 3)
 grid_boxes = st.lists(grid_box, max_size=12).map(lambda rows: torch.tensor(rows).view(-1, 6) / 4)
@@ -84,9 +84,10 @@ def test_gradients_match_finite_differences():
     assert torch.autograd.gradcheck(ops.box_giou, (a, b))
 
 
-def test_batches_broadcast_and_half_precision_widens():
-    a, b = random_boxes(2, 3, 4).bfloat16(), random_boxes(3, 5).bfloat16()
-    with torch.autocast("cpu", torch.bfloat16):
+@pytest.mark.parametrize("half", [torch.bfloat16, torch.float16])
+def test_batches_broadcast_and_half_precision_widens(half):
+    a, b = random_boxes(2, 3, 4).to(half), random_boxes(3, 5).to(half)
+    with torch.autocast("cpu", half):
         found = ops.box_giou(a, b)
     assert found.shape == (2, 3, 4, 5)
     assert_close(found[1, 2], ops.box_giou(a[1, 2].float(), b[2].float()), rtol=0, atol=0)
@@ -108,6 +109,20 @@ def test_counts_match_brute_force_over_several_blocks(offset):
     inside = ((corners[..., 0, :] <= exact) & (exact <= corners[..., 7, :])).all(-1)
     assert torch.equal(ops.points_in_boxes(points, boxes), inside)
     assert torch.equal(ops.count_points_in_boxes(points, boxes), inside.sum(-1))
+
+
+@seeded
+@given(grid_boxes, st.sampled_from([0, 40_000]), st.permutations("xyz"))
+def test_a_box_holds_the_points_between_its_corners_whichever_way_is_up(boxes, offset, axes):
+    points = torch.cartesian_prod(*[torch.arange(-6, 7, 2) / 4] * 3) + offset  # some on faces
+    boxes = boxes + torch.tensor([offset] * 3 + [0] * 3)
+    low, high = (boxes[:, :3].double() + side * boxes[:, 3:] for side in (-0.5, 0.5))
+    inside = ((low[:, None] <= points) & (points <= high[:, None])).all(-1)
+    assert_close(ops.box_corners(boxes).double().aminmax(dim=1), (low, high), rtol=0, atol=0)
+    turned = ops.turn_up(points, *axes[:2]), ops.turn_boxes_up(boxes, *axes[:2])
+    for scene in (points, boxes), turned:
+        assert torch.equal(ops.points_in_boxes(*scene), inside)
+        assert torch.equal(ops.count_points_in_boxes(*scene), inside.sum(1))
 
 
 def test_nms_worked_by_hand():

@@ -121,6 +121,37 @@ def test_clouds_full_of_ties(device, data, batch, size, seed):
     check_ball(queries, points, 2.0, count, device)  # points on the sphere are outside
 
 
+@settings(max_examples=60, deadline=None, derandomize=True, database=None)
+@given(
+    size=st.integers(1, 90),
+    share=st.floats(0, 1),
+    scale=st.sampled_from([2**-13, 2**-7, 1, 2**13]),
+    offset=st.sampled_from([0, 1024]),
+    dtype=st.sampled_from([torch.float16, torch.bfloat16, torch.float32, torch.float64]),
+    seed=st.integers(0, 999),
+)
+def test_clouds_of_any_scale_place_and_precision(size, share, scale, offset, dtype, seed):
+    torch.manual_seed(seed)
+    # On a fine grid, so that float32 rounds no two distances into a tie.
+    steps = (torch.randint(1024, (2, n, 3)) / 1024 for n in (size, 7))
+    points, queries = ((scale * each + offset).to(dtype) for each in steps)
+    count, features = max(1, round(share * size)), torch.randn(2, size, 2)
+    with torch.autocast("cpu"):
+        check_farthest(points, count, torch.randint(size, (2,)), "cpu")
+        check_knn(queries, points, count, "cpu")
+        check_ball(queries, points, 0.43 * scale, count, "cpu")
+        blended = ops.three_interpolate(queries, points, features)
+    expected = interpolation_weights(queries, points) @ features.double()
+    torch.testing.assert_close(blended.double(), expected, atol=1e-5, rtol=1e-5)
+
+
+def test_every_point_is_sampled_once_and_is_its_own_neighbour(device):
+    distinct = 0.05 * torch.rand(1, 10, 3, device=device) + 1000
+    assert sorted(ops.farthest_point_sample(distinct.repeat(1, 2, 1), 20)[0]) == list(range(20))
+    found, indices = ops.knn(distinct, distinct, 1)
+    assert indices.flatten().tolist() == list(range(10)) and not found.any()
+
+
 def test_more_queries_than_one_block(device):
     points, queries = torch.randn(2, 600, 3), torch.randn(2, 11, 3)
     check_knn(queries, points, 3, device)
@@ -204,6 +235,8 @@ def test_a_traced_interpolation_can_be_saved():
         (lambda p: ops.farthest_point_sample(p[0], 2), r"\(B, N, 3\), got \(5, 3\)"),
         (lambda p: ops.farthest_point_sample(p, 2, torch.zeros(3)), "one start per cloud"),
         (lambda p: ops.knn(p, p, 6), "6 neighbours from a cloud of 5"),
+        (lambda p: ops.knn(p, p, 2.5), "whole number"),
+        (lambda p: ops.ball_query(p, p, 1, 2.5), "whole k"),
         (lambda p: ops.knn(p[:1], p, 2), "batch size"),
         (lambda p: ops.ball_query(p, p, -1, 2), "positive radius"),
         (lambda p: ops.three_interpolate(p, p, p[:, :4]), "a row of features"),
@@ -214,13 +247,24 @@ def test_bad_input_is_named(call, message):
         call(torch.randn(2, 5, 3))
 
 
-def test_a_broken_kernel_falls_back_and_says_so_once(monkeypatch):
+@pytest.mark.parametrize("module", ["a_module_that_is_not_installed", "mpp.ops.kernels.numba_cpu"])
+def test_a_missing_or_broken_kernel_falls_back_and_says_so_once(module, monkeypatch):
     points = torch.randn(2, 30, 3)
-    monkeypatch.setattr(kernels, "_FAST", {"cpu": "a_module_that_is_not_installed"})
+    monkeypatch.setattr("mpp.ops.kernels.numba_scan.nearest", lambda *_: 1 / 0)
+    monkeypatch.setattr(kernels, "_FAST", {"cpu": module})
     with pytest.warns(UserWarning, match="fast cpu kernels failed") as caught:
         check_knn(points, points, 3, "cpu")
         check_farthest(points, 5, None, "cpu")
+        check_ball(points, points, 1.0, 3, "cpu")
     assert len(caught) == 1
+
+
+def test_input_that_no_kernel_takes_does_not_cost_the_fast_ones(monkeypatch):
+    monkeypatch.setattr(kernels, "_FAST", dict(kernels._FAST))
+    points = torch.randn(2, 30, 3).to_sparse()
+    with pytest.raises(RuntimeError):
+        ops.knn(points, points, 3)
+    assert "cpu" in kernels._FAST
 
 
 def test_export_holds_for_another_cloud():

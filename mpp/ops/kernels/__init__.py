@@ -44,12 +44,14 @@ def _launch(name: str, clouds: Tensor, *args: Any) -> Any:
         except (MemoryError, torch.OutOfMemoryError):
             raise
         except Exception as error:  # Triton, for one, needs a C compiler at its first launch
+            found = getattr(plain, name)(clouds, *args)  # raises where the input is at fault
             _FAST.pop(device, None)
             warnings.warn(
                 f"The fast {device} kernels failed ({error!r}). Going on with tensor operations, "
                 "which are slower and give the same results.",
                 stacklevel=4,
             )
+            return found
     return getattr(plain, name)(clouds, *args)
 
 
