@@ -1,10 +1,5 @@
 # A small model on synthetic objects. It needs no download and no GPU.
-_base_ = [
-    "../_base_/models/maskpoint.py",
-    "../_base_/datasets/synthetic.py",
-    "../_base_/schedules/maskpoint_300e.py",
-    "../_base_/default_runtime.py",
-]
+_base_ = ["../_base_/models/maskpoint.py", "../_base_/pretrain_demo.py"]
 
 model = dict(
     grouper=dict(num_patches=32, patch_size=48),
@@ -18,10 +13,4 @@ model = dict(
     neck=dict(heads=2),
     strong_init=True,
 )
-train_dataloader = dict(total_batch_size=16)
-optim_wrapper = dict(optimizer=dict(lr=3e-3))
-param_scheduler = dict(warmup_epochs=1, convert_to_iter_based=True)
-auto_scale_lr = dict(base_batch_size=16)
-train_cfg = dict(max_epochs=10, val_interval=5)
-default_hooks = dict(logger=dict(interval=50), visualization=dict(type="ReconstructionHook"))
-downstream = "mpp/finetune_demo"  # what `mpp sweep` goes on to
+optim_wrapper = dict(clip_grad=dict(max_norm=10))

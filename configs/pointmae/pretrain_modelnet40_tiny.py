@@ -1,5 +1,5 @@
 # Point-MAE with the backbone, the augmentation and the schedule of tiny_mpp_modelnet40.
-_base_ = "pretrain_modelnet40.py"
+_base_ = ["../_base_/models/point_mae.py", "../_base_/pretrain_tiny.py"]
 
 model = dict(
     data_preprocessor=dict(
@@ -11,10 +11,3 @@ model = dict(
     backbone=dict(embedder=dict(hidden=(32, 64, 128)), width=128, depth=4, heads=4, drop_path=0),
     decoder=dict(depth=1, heads=4),
 )
-train_dataloader = dict(total_batch_size=64)
-optim_wrapper = dict(optimizer=dict(lr=1.5e-3))
-param_scheduler = dict(warmup_epochs=1, convert_to_iter_based=True)
-auto_scale_lr = dict(base_batch_size=64)
-train_cfg = dict(max_epochs=20, val_interval=5)
-default_hooks = dict(logger=dict(interval=100))
-downstream = "mpp/finetune_modelnet40_tiny"  # what `mpp sweep` goes on to

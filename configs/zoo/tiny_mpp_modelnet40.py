@@ -1,5 +1,5 @@
 # Point-MPP with about 1M parameters. docs/recipes.md has the trials behind the recipe.
-_base_ = "../mpp/pretrain_modelnet40_tiny.py"
+_base_ = ["../_base_/models/point_mpp.py", "../_base_/pretrain_tiny.py"]
 
 model = dict(
     data_preprocessor=dict(
@@ -8,11 +8,9 @@ model = dict(
             dict(type="RandomShift", limit=0.1),
         ]
     ),
+    backbone=dict(embedder=dict(hidden=(32, 64, 128)), width=128, depth=4, heads=4, drop_path=0),
+    neck=dict(depth=1, heads=4),
     masker=dict(ratio=0.75),
     token_shift=True,  # the backbone then sees only a quarter of the patches
     strong_init=True,
 )
-train_dataloader = dict(total_batch_size=64)
-optim_wrapper = dict(optimizer=dict(lr=1.5e-3))
-auto_scale_lr = dict(base_batch_size=64)
-train_cfg = dict(max_epochs=20)
