@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
+from mpp.io.printing import printable
 from mpp.visualization.display import EDGES
 
 
@@ -33,14 +34,14 @@ def draw_boxes(
     frame = np.array([axes.get_xlim()[1], axes.get_ylim()[0]])
     taken = np.empty((0, 2, 2))  # the centre and half the size of each name so far
     plate = {"boxstyle": "round,pad=0.15", "linewidth": 0, "alpha": 0.9}
-    for spots, text, colour in zip(corners[..., :2], texts, colours, strict=True):
+    for spots, text, colour in zip(corners[..., :2], map(printable, texts), colours, strict=True):
         half = em * np.array([0.29 * len(text) + 0.3, 0.75])
         ink = "black" if colour @ (0.3, 0.59, 0.11) > 0.55 else "white"
         for spot in spots[spots[:, 1].argsort()] - (0, half[1]):
             in_frame = (half <= spot).all() and (spot <= frame - half).all()
             if in_frame and (abs(taken[:, 0] - spot) > taken[:, 1] + half).any(1).all():
                 taken = np.append(taken, [[spot, half]], 0)
-                name = axes.text(spot[0], spot[1], text, parse_math=False, in_layout=False)
+                name = axes.text(spot[0], spot[1], text, in_layout=False)
                 name.set(ha="center", va="center", color=ink, size=font_size)
                 name.set_bbox(plate | {"facecolor": colour})
                 break

@@ -5,17 +5,24 @@ from math import ceil
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps, rc_context
+from matplotlib import colormaps
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from mpp.visualization.canvas import new_figure, to_picture
+from mpp.io.printing import printable
+from mpp.visualization.canvas import names_as_text, new_figure, to_picture
 
 Series = tuple[Sequence[Any], np.ndarray]  # the x values, and each run's y values (runs, X)
 
-_names_are_text = rc_context({"text.parse_math": False})  # a $ in a name starts no formula
 _TAB20 = list(colormaps["tab20"](range(20)))
 _COLOURS = _TAB20[::2] + _TAB20[1::2]  # the strong ones first
 _MARKERS = "o^sDvP"
+
+
+def _add_legend(figure: Figure, handles: Mapping[str, Any], **style: Any) -> None:
+    """From names that are given, since one that is found is dropped if it starts with _."""
+    names = list(map(printable, handles))
+    figure.legend(handles.values(), names, loc="outside lower center", frameon=False, **style)
 
 
 def _spread(values: np.ndarray) -> np.ndarray:
@@ -23,7 +30,7 @@ def _spread(values: np.ndarray) -> np.ndarray:
     return values.std(0, ddof=min(1, len(values) - 1))
 
 
-@_names_are_text
+@names_as_text()
 def draw_confusion(counts: np.ndarray, classes: Sequence[str]) -> np.ndarray:
     """Each row is coloured by its shares. Up to 50 classes are named, and their counts written."""
     side = min(3.5 + 0.22 * len(classes), 14)
@@ -34,6 +41,7 @@ def draw_confusion(counts: np.ndarray, classes: Sequence[str]) -> np.ndarray:
     figure.colorbar(image, label="% of the true class", shrink=0.6)
     axes.set(xlabel="Predicted class", ylabel="True class")
     if len(classes) <= 50:
+        classes = list(map(printable, classes))
         axes.set_xticks(range(len(classes)), classes, rotation=90)
         axes.set_yticks(range(len(classes)), classes)
         for row, column in zip(*counts.nonzero(), strict=True):
@@ -43,7 +51,7 @@ def draw_confusion(counts: np.ndarray, classes: Sequence[str]) -> np.ndarray:
     return to_picture(figure)
 
 
-@_names_are_text
+@names_as_text()
 def draw_scores(scores: Mapping[str, np.ndarray], label: str) -> np.ndarray:
     """A line for each name, with its runs' scores, and their mean and deviation."""
     figure = new_figure(5 + 0.07 * max(map(len, scores)), 1 + 0.32 * len(scores))
@@ -51,27 +59,28 @@ def draw_scores(scores: Mapping[str, np.ndarray], label: str) -> np.ndarray:
     for place, values in enumerate(scores.values()):
         axes.plot(values, np.full(len(values), place), "|", color="grey", markersize=10)
         axes.errorbar(values.mean(), place, xerr=_spread(values), fmt="o", color=_COLOURS[0])
-    axes.set_yticks(range(len(scores)), list(scores))
+    axes.set_yticks(range(len(scores)), list(map(printable, scores)))
     axes.set(xlabel=label, ylim=(len(scores) - 0.5, -0.5))
     axes.grid(alpha=0.3)
     return to_picture(figure)
 
 
-@_names_are_text
+@names_as_text()
 def draw_search(lines: Mapping[str, Series], key: str, label: str) -> np.ndarray:
     """Point-MPP's Fig. 9: a score against the values of one setting."""
     figure = new_figure(7, 3.8 + 0.22 * len(lines))
-    axes = figure.subplots()
+    axes, handles = figure.subplots(), {}
     for place, (name, (values, scores)) in enumerate(lines.items()):
-        style = {"color": _COLOURS[place % 20], "marker": "o", "capsize": 3, "label": name}
-        axes.errorbar(list(map(str, values)), scores.mean(0), _spread(scores), **style)
+        style = {"color": _COLOURS[place % 20], "marker": "o", "capsize": 3}
+        ticks = [printable(str(value)) for value in values]
+        handles[name] = axes.errorbar(ticks, scores.mean(0), _spread(scores), **style)
     axes.set(xlabel=key, ylabel=label)
     axes.grid(alpha=0.3)
-    figure.legend(loc="outside lower center", frameon=False)
+    _add_legend(figure, handles)
     return to_picture(figure)
 
 
-@_names_are_text
+@names_as_text()
 def draw_curves(panels: Mapping[str, Mapping[str, Series]], baseline: str) -> np.ndarray:
     """Point-MPP's Fig. 10: a panel for each quantity, and in it a curve for each name."""
     names = list(dict.fromkeys(name for curves in panels.values() for name in curves))
@@ -88,20 +97,18 @@ def draw_curves(panels: Mapping[str, Mapping[str, Series]], baseline: str) -> np
         axes.set(xlabel="Epoch", ylabel=quantity)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         axes.grid(alpha=0.3)
-    figure.legend(
-        handles.values(), handles, loc="outside lower center", ncols=columns, frameon=False
-    )
+    _add_legend(figure, handles, ncols=columns)
     return to_picture(figure)
 
 
-@_names_are_text
+@names_as_text()
 def draw_maps(
     panels: Mapping[str, np.ndarray], labels: np.ndarray, classes: Sequence[str], title: str
 ) -> np.ndarray:
     """Point-MPP's Fig. 8: the same shapes at (N, 2) places in each panel, marked by class."""
     columns = 3 * len(panels)
     figure = new_figure(4.4 * len(panels), 4.8 + 0.2 * ceil(len(classes) / columns))
-    figure.suptitle(title)
+    figure.suptitle(printable(title))
     all_axes, handles = figure.subplots(1, len(panels), squeeze=False)[0], {}
     size = np.clip(12000 / len(labels), 5, 20)
     for axes, (name, places) in zip(all_axes, panels.items(), strict=True):
@@ -109,6 +116,5 @@ def draw_maps(
             style = {"color": _COLOURS[label % 20], "marker": _MARKERS[label // 20 % 6], "lw": 0}
             handles[classes[label]] = axes.scatter(*places[labels == label].T, s=size, **style)
         axes.set(title=name, xticks=[], yticks=[])
-    layout = {"loc": "outside lower center", "ncols": columns, "markerscale": (40 / size) ** 0.5}
-    figure.legend(handles.values(), handles, frameon=False, fontsize=9, **layout)
+    _add_legend(figure, handles, ncols=columns, markerscale=(40 / size) ** 0.5, fontsize=9)
     return to_picture(figure)

@@ -9,7 +9,7 @@ from matplotlib.colors import to_rgb
 
 from mpp.ops import box_corners, points_in_boxes
 from mpp.visualization.boxes import draw_boxes
-from mpp.visualization.canvas import to_picture
+from mpp.visualization.canvas import names_as_text, to_picture
 from mpp.visualization.panels import PIXELS_PER_INCH, PREDICTION, TRUTH, lay_out, show_panels
 from mpp.visualization.view import View, look_at
 
@@ -33,6 +33,7 @@ class _Boxes(NamedTuple):
     texts: list[str]
 
 
+@names_as_text()
 def draw_detections(scenes: Sequence[Detected], names: Sequence[str]) -> np.ndarray:
     """Each scene's true boxes beside its predicted ones -> (H, W, 3) uint8.
 

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
+from mpp.io.printing import printable
 from mpp.visualization.canvas import new_figure
 
 TRUTH, PREDICTION = "Ground truth", "Prediction"
@@ -24,12 +25,13 @@ def lay_out(
     panels = 2 if with_truth else 1
     rows = ceil(len(titles) / (2 // panels if scenes else 4))
     columns = ceil(len(titles) / rows)
-    titles = [textwrap.fill(title, int(LETTERS_PER_INCH * panels * width)) for title in titles]
+    letters = int(LETTERS_PER_INCH * panels * width)
+    titles = [textwrap.fill(printable(title), letters) for title in titles]
     captions = 0.55 + 0.2 * max(title.count("\n") for title in titles)  # inches
     figure = new_figure(max(columns * panels * width, 4), rows * (height + captions))
     cells = list(figure.subfigures(rows, columns, squeeze=False).flat)[: len(titles)]
     for cell, title in zip(cells, titles, strict=True):
-        cell.suptitle(title, parse_math=False, fontsize=13 if scenes else 11)
+        cell.suptitle(title, fontsize=13 if scenes else 11)
     return figure, cells, (round(height * PIXELS_PER_INCH), round(width * PIXELS_PER_INCH))
 
 

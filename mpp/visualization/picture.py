@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mpp.visualization.canvas import to_picture
+from mpp.io.printing import printable
+from mpp.visualization.canvas import names_as_text, to_picture
 from mpp.visualization.display import Display, Layer
 from mpp.visualization.sheet import FAINT, LINE, Sheet, entry_width, text_width
 from mpp.visualization.staging import Staged
@@ -16,6 +17,7 @@ _EDGE, _GAP = 0.15, 0.2  # inches
 _ONE_PANEL, _ONE_OF_SEVERAL = np.array([7, 5]), np.array([3.2, 3.6])  # the most room, in inches
 
 
+@names_as_text()
 def draw_display(display: Display, staged: Staged) -> np.ndarray:
     """(H, W, 3) uint8."""
     count, frame = len(staged.panels), staged.viewpoint.frame + MARGIN
@@ -25,7 +27,7 @@ def draw_display(display: Display, staged: Staged) -> np.ndarray:
     filled = count * (across + _GAP) - _GAP + (bars + 0.3 if display.scores else 0)
     width = round(max(filled, 4.5) + 2 * _EDGE, 1)
     notes = [*staged.notes, *_left_out(staged)]
-    title = textwrap.wrap(display.title, int(9 * width))
+    title = textwrap.wrap(printable(display.title), int(9 * width))
     subtitle = textwrap.wrap(" · ".join(notes), int(15 * width))
     legend = _lines([layer for layer in display.layers.values() if layer.colour], width - 0.2)
 

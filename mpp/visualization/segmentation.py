@@ -8,7 +8,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from mpp.visualization.canvas import to_picture
+from mpp.io.printing import printable
+from mpp.visualization.canvas import names_as_text, to_picture
 from mpp.visualization.palette import label_colours
 from mpp.visualization.panels import LETTERS_PER_INCH, PREDICTION, TRUTH, lay_out, show_panels
 from mpp.visualization.view import look_at
@@ -21,6 +22,7 @@ class Labelled(NamedTuple):
     truth: np.ndarray | None = None  # (N,), -1 where unlabelled
 
 
+@names_as_text()
 def draw_segmentations(
     clouds: Sequence[Labelled], names: Sequence[str], scenes: bool
 ) -> np.ndarray:
@@ -44,17 +46,12 @@ def draw_segmentations(
 
 def _add_legend(figure: Figure, labels: list[int], names: Sequence[str]) -> None:
     """Below the panels, in a figure made taller to hold it."""
-    known = {-1: "unlabelled", **dict(enumerate(names))}
+    known = {-1: "unlabelled", **dict(enumerate(map(printable, names)))}
     width, height = figure.get_size_inches()
     room = int(LETTERS_PER_INCH * width)  # letters on a line, of which a swatch takes 5
     texts = [textwrap.fill(known.get(label, str(label)), room - 5) for label in labels]
     columns = room // min(max(map(len, texts), default=0) + 5, room)
     handles = [Patch(color=colour / 255) for colour in label_colours(np.array(labels))]
     style = {"frameon": False, "borderpad": 1, "handlelength": 1, "columnspacing": 1.2}
-    legend = figure.legend(
-        handles, [""] * len(labels), loc="outside lower center", ncols=columns, **style
-    )
-    # Set afterwards, as older matplotlibs drop an entry that starts with an underscore.
-    for entry, text in zip(legend.get_texts(), texts, strict=True):
-        entry.set(text=text, parse_math=False)
+    legend = figure.legend(handles, texts, loc="outside lower center", ncols=columns, **style)
     figure.set_figheight(height + legend.get_window_extent().height / figure.dpi)

@@ -11,6 +11,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Rectangle
 from matplotlib.textpath import text_to_path
 
+from mpp.io.printing import printable
 from mpp.visualization.boxes import draw_boxes
 from mpp.visualization.display import Display, Layer, Ramp
 from mpp.visualization.staging import Panel, Staged
@@ -26,7 +27,7 @@ _BAR, _PALE_BAR = "#e8710a", "#b4bcc6"
 def text_width(text: str, size: float = _FONT_SIZE) -> float:
     """In inches."""
     font = FontProperties(size=size)
-    return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 72
+    return text_to_path.get_text_width_height_descent(printable(text), font, ismath=False)[0] / 72
 
 
 class Sheet:
@@ -36,9 +37,7 @@ class Sheet:
 
     def text(self, left: float, middle: float, text: str, **style: Any) -> None:
         style = {"size": _FONT_SIZE, "color": INK, "va": "center_baseline", **style}
-        self.figure.text(
-            left / self.width, 1 - middle / self.height, text, parse_math=False, **style
-        )
+        self.figure.text(left / self.width, 1 - middle / self.height, printable(text), **style)
 
     def panel(self, place: Sequence[float], display: Display, staged: Staged, panel: Panel) -> None:
         """`place` is the left, top, width and height."""

@@ -1,3 +1,6 @@
+import json
+from html.parser import HTMLParser
+
 import numpy as np
 import pytest
 
@@ -6,7 +9,7 @@ from mpp.visualization.page import render_page
 from mpp.visualization.staging import stage
 from tests.visualization.browser import browser, needs_chromium
 
-NAME = "</script><!--<b>$data é & co</b>"
+NAME = "</script><!--<b>$data é & 'c' \"o\"</b>"
 RED, BLUE, GREEN = (255, 0, 0), (0, 0, 255), (0, 255, 0)
 SIDE = 270  # pixels, of the panel beside the view
 MIDDLE = np.array([SIDE + 120, 150])
@@ -35,6 +38,15 @@ def places(page):
     picture = page.screenshot()[:, SIDE:].astype(int)
     strong = [np.argwhere(3 * picture[..., c] - picture.sum(2) > 200) for c in range(3)]
     return [each.mean(0)[::-1] - (MIDDLE - (SIDE, 0)) if len(each) else None for each in strong]
+
+
+def test_names_make_no_markup():
+    tags, texts, parser = [], [], HTMLParser()
+    parser.handle_starttag, parser.handle_data = lambda tag, _: tags.append(tag), texts.append
+    parser.feed(render_page(display := two_balls(), stage(display)))
+    assert tags.count("script") == 2 and "b" not in tags
+    data = json.loads(next(text for text in texts if text.startswith("{")))
+    assert data["title"] == data["layers"][0]["name"] == data["scores"][0][0] == NAME
 
 
 @needs_chromium
