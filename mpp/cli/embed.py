@@ -9,6 +9,9 @@ from mpp.cli.inferring import add_file_arguments, input_options, run_on_files
 from mpp.cli.options import path
 from mpp.cli.starting import import_libraries
 from mpp.errors import UserError
+from mpp.io.apart import check_apart
+from mpp.io.printing import printable
+from mpp.io.writable import check_writable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,21 +23,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if (out := Path(args.out)).suffix.lower() != ".npz" or out.is_dir():
+    if (out := Path(args.out)).suffix.lower() != ".npz":
         raise UserError(f"The features are written as NumPy's archive, so {out} should be F.npz.")
+    check_writable(out)
 
     import_libraries()
     from mpp.apis.inference import FeatureExtractor
-    from mpp.apis.inference.outputs import check_apart
     from mpp.apis.inference.saving import save_features
 
     failures = Failures()
     files = failures.find_files(args.files)
-    check_apart(files, out)
+    check_apart([*files, Path(args.weights)], out)
     wanted = {"patch_features": args.patches, "point_features": args.points}
     options: dict = input_options(args) | {"precision": args.precision or "fp32"}
     extractor = FeatureExtractor(args.weights, **options, **wanted)
     with failures:
         pairs = run_on_files(extractor, files, args.batch_size, failures)
         count = save_features((result for _, result in pairs), out)
-        print(f"Saved the features of {count:,} of {len(files):,} files in {out}.", file=sys.stderr)
+        summary = f"Saved the features of {count:,} of {len(files):,} files in {out}."
+        print(printable(summary), file=sys.stderr)

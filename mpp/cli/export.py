@@ -4,6 +4,7 @@ import argparse
 
 from mpp.cli.options import WEIGHTS_HELP, path
 from mpp.cli.starting import import_libraries
+from mpp.io.printing import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,5 +24,5 @@ def run(args: argparse.Namespace) -> None:
         ", ".join(f"{name} ({', '.join(map(str, shape))})" for name, shape in shapes.items())
         for shapes in (exported.inputs, exported.outputs)
     )
-    print(f"Wrote {args.out}, with {exported.up} up: {inputs} -> {outputs}")
+    print(f"Wrote {printable(args.out)}, with {exported.up} up: {inputs} -> {outputs}")
     print(f"Largest difference between onnxruntime and PyTorch: {exported.difference:.1e}")

@@ -11,6 +11,7 @@ from mpp.cli.inferring import add_file_arguments, add_task_arguments, input_opti
 from mpp.cli.options import path
 from mpp.cli.starting import import_libraries
 from mpp.errors import UserError
+from mpp.io.printing import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,37 +56,37 @@ def run(args: argparse.Namespace) -> None:
 def _classify(
     inferencer: Any, files: list[Path], args: argparse.Namespace, failures: Failures
 ) -> None:
-    from mpp.apis.inference.outputs import note_written, plan_tables
+    from mpp.apis.inference.outputs import Outputs
     from mpp.apis.inference.saving import TABLES, save_classes
 
     if args.format and not args.out:
         raise UserError("Classes are only printed, unless --out names a table or a folder.")
-    tables, results = plan_tables(files, args.out, args.format, TABLES) if args.out else [], []
+    outputs = Outputs([*files, Path(args.weights)], args.out or "", args.format, TABLES)
+    tables, results = outputs.plan_tables() if args.out else [], []
     for _, result in run_on_files(inferencer, files, args.batch_size, failures):
         results.append(result)
         _report(result, f"{result['pred_class']} {result['pred_score']:.1%}", args.json)
     for table in tables if results else ():
         save_classes(results, table)
-        note_written(table, args.out)
+        outputs.note_written(table)
 
 
 def _locate(
     inferencer: Any, files: list[Path], args: argparse.Namespace, failures: Failures
 ) -> None:
-    from mpp.apis.inference.outputs import keeping_text, note_written, plan_outputs
+    from mpp.apis.inference.outputs import Outputs
     from mpp.apis.inference.saving import known_formats, save_result
 
-    folder = args.out or "work_dirs/predictions"
-    plan = plan_outputs(files, folder, args.format, known_formats(inferencer))
+    inputs, place = [*files, Path(args.weights)], args.out or "work_dirs/predictions"
+    outputs = Outputs(inputs, place, args.format, known_formats(inferencer))
+    plan = outputs.plan_each(files)
     for cloud, result in run_on_files(inferencer, files, 1, failures):
-        outputs = plan[Path(result["file"])]
         with failures.noting():
-            if not args.format and outputs[0] != Path(folder):
-                outputs = [keeping_text(cloud, outputs[0])]
-            for out in outputs:
+            own = outputs.keeping_text(cloud, plan[Path(result["file"])])
+            for out in own:
                 save_result(inferencer, cloud, result, out)
-                note_written(out, folder)
-            result["out"] = list(map(str, outputs))
+                outputs.note_written(out)
+            result["out"] = list(map(str, own))
             counts = ", ".join(f"{name} {count:,}" for name, count in result["counts"].items())
             _report(result, counts or "nothing", args.json)
 
@@ -97,8 +98,8 @@ def _report(result: dict, answer: str, as_json: bool) -> None:
 
     dropped = f", {result['dropped']:,} not finite" if result["dropped"] else ""
     out = f" -> {', '.join(result['out'])}" if "out" in result else ""
-    line = json.dumps(as_plain(result)) if as_json else f"{result['file']}: {answer}{dropped}{out}"
-    line = line.encode(errors="backslashreplace").decode()  # a file's name may not be UTF-8
+    line = printable(f"{result['file']}: {answer}{dropped}{out}")
+    line = json.dumps(as_plain(result)) if as_json else line
     if sys.stdout.isatty():
         tqdm.write(line)  # above the progress bar
     else:

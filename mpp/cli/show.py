@@ -4,6 +4,7 @@ import argparse
 
 from mpp.cli.inferring import add_input_arguments, add_task_arguments, input_options
 from mpp.cli.options import WEIGHTS_HELP, path, seed_number
+from mpp.io.printing import printable
 
 _VIEWS = ["patches", "occupancy", "features", "classes", "labels", "boxes"]
 _OPTIONS = ("color", "view", "seed", "category", "min_score", "scene", "turn", "elevation")
@@ -41,4 +42,4 @@ def run(args: argparse.Namespace) -> None:
 
     options = {name: getattr(args, name) for name in _OPTIONS} | input_options(args)
     show(args.file, args.out, args.model, **options)
-    print("\n".join(args.out))
+    print("\n".join(map(printable, args.out)))

@@ -1,6 +1,7 @@
 """Graphs run in onnxruntime, against `mpp predict` and plain NumPy. Each export takes seconds."""
 
 import json
+import os
 import sys
 from contextlib import redirect_stdout
 from io import StringIO
@@ -19,6 +20,7 @@ from mpp.cli import main
 from mpp.errors import UserError
 from tests.support import MICRO_MODEL, ROOT, random_clouds, save_random
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 onnx, onnxruntime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
 tracing = pytest.importorskip("mpp.apis.export.tracing")
 
@@ -128,14 +130,16 @@ def test_bad_requests(classifier, tmp_path, monkeypatch):
     weights, graph, _ = classifier
     with pytest.raises(UserError, match=r"ends in \.onnx"):
         export_onnx(weights, weights)
-    with pytest.raises(UserError, match="would replace the weights"):
+    with pytest.raises(UserError, match="would replace the input"):
         export_onnx(graph, graph)
     with pytest.raises(UserError, match="Unknown up axis"):
         export_onnx(weights, tmp_path / "model.onnx", up="w")
     monkeypatch.delitem(sys.modules, "mpp.apis.export.checking")
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
     with pytest.raises(UserError, match="extra 'onnx'"):
         export_onnx(weights, tmp_path / "model.onnx")
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"  # already when its import was tried
     assert not list(tmp_path.iterdir())
 
 

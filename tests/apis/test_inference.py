@@ -1,9 +1,13 @@
 """The zoo's models on files and arrays, through Python and the commands."""
 
 import csv
+import errno
 import json
 import os
+import re
+import shutil
 import sys
+from pathlib import Path
 
 import h5py
 import laspy
@@ -18,9 +22,11 @@ import mpp
 from mpp.apis.inference import load_inferencer
 from mpp.cli import main
 from mpp.datasets import SyntheticObjects
+from mpp.engine.runner import Runner
 from mpp.errors import UserError
 from mpp.io.cloud import Cloud
-from tests.support import table_mesh
+from mpp.zoo import find_weights
+from tests.support import MICRO_MODEL, save_random, table_mesh, write_modelnet
 
 CLASSIFIER, ENCODER = "tiny_cls_modelnet40", "tiny_mpp_modelnet40"
 
@@ -67,7 +73,23 @@ def test_files_get_what_the_model_gives_a_data_sets_batch(shapes):
         assert sample.pred_class == model.dataset_meta["classes"][plain["pred_label"]]
 
 
-@pytest.mark.parametrize("size", [1, 32, 1024, 3000, 20000])
+def test_a_dense_shape_is_thinned_and_normalised_as_its_data_set_does_it(tmp_path):
+    clouds = write_modelnet(tmp_path / "data", points=3000)["test"]
+    dataset = dict(type="ModelNet40", data_root=str(tmp_path / "data"), split="test")
+    (batch,) = Runner.build_dataloader(dict(dataset=dataset, batch_size=4))
+    model = mpp.get_model(CLASSIFIER, pretrained=True)
+    with torch.no_grad():
+        expected = torch.stack([sample["pred_scores"] for sample in model.test_step(batch)])
+    found = [each["pred_scores"] for each in mpp.inference_model(model, clouds, up="y")]
+    assert np.array(found) == pytest.approx(expected.numpy(), abs=1e-4)
+
+
+def test_colours_and_other_fields_change_no_answer(extractor, shapes):
+    coloured = Cloud(shapes[0], dict.fromkeys(("red", "green", "blue"), np.arange(1024) % 256))
+    assert (features(extractor, coloured) == features(extractor, shapes[0])).all()
+
+
+@pytest.mark.parametrize("size", [3, 32, 1024, 3000, 20000])
 def test_features_ignore_the_batch_the_run_the_unit_and_the_offset(extractor, shapes, size):
     cloud = np.random.default_rng(size).normal(size=(size, 3))
     moved = [
@@ -150,6 +172,108 @@ def test_arrays_tensors_and_lists_are_alike(extractor, shapes):
         extractor([shapes[0], np.full((9, 3), np.nan)])
     with pytest.raises(UserError, match="needs a Classifier, and this is a PointMPP"):
         mpp.ClassificationInferencer(ENCODER)
+
+
+BOX = np.random.default_rng(0).random((200, 3))
+BAD_CLOUDS = {
+    "empty": (BOX[:0], "no points"),
+    "nan": (BOX * np.nan, "is finite"),
+    "flat": (BOX[:, :2], "should hold"),
+    "same": (BOX * 0 + 7, "no shape"),
+    "two": (BOX[:2], "no shape"),
+    "stray": (np.vstack([BOX, [-3.4e38] * 3]), "stray points"),  # a mark for "no data"
+}
+
+
+def test_a_bad_array_is_named(extractor):
+    others = [([[1, 2, 3], [1, 2]], "Cannot use"), (Cloud(BOX * np.nan), "no finite point")]
+    for cloud, message in [*BAD_CLOUDS.values(), *others]:
+        with pytest.raises(UserError, match=f"Input 1: .*{message}"):
+            extractor([BOX, cloud])
+
+
+def test_bad_files_are_named_and_lose_no_others_result(tmp_path, capsys):
+    for name, (cloud, _) in BAD_CLOUDS.items():
+        np.save(tmp_path / f"{name}.npy", cloud)
+    np.save(tmp_path / "a.npy", BOX), np.save(tmp_path / "z.npy", BOX * 1e-30)
+    (tmp_path / "cut.npy").write_bytes((tmp_path / "a.npy").read_bytes()[:-8])
+    with pytest.raises(SystemExit, match="1"):
+        run("predict", CLASSIFIER, tmp_path, "--out", tmp_path / "classes.json")
+    errors = capsys.readouterr().err
+    for name, (_, message) in (BAD_CLOUDS | {"cut": (None, "")}).items():
+        assert re.search(rf"{name}\.npy.*{message}", errors)
+    first, last = json.loads((tmp_path / "classes.json").read_text())
+    assert last["pred_scores"] == pytest.approx(first["pred_scores"], abs=1e-4)
+
+
+def test_an_answer_that_is_not_finite_is_a_failure_of_its_file_alone(tmp_path, capsys):
+    micro = {key: MICRO_MODEL[key] for key in ("grouper", "backbone")}
+    weights = save_random(tmp_path / "w.pth", "mpp/finetune_scanobjectnn_objbg", {}, **micro)
+    np.save(tmp_path / "far.npy", BOX * 1e30), np.save(tmp_path / "near.npy", BOX)
+    with pytest.raises(SystemExit, match="1"):
+        run("predict", weights, tmp_path, "--json")
+    out, err = capsys.readouterr()
+    assert "far.npy: The model's answer is not finite" in err
+    assert json.loads(out)["file"].endswith("near.npy")
+
+
+COMMANDS = {
+    "csv": "predict {weights} {cloud} --out {out}",
+    "npz": "embed {weights} {cloud} --out {out}",
+    "ply": "show {cloud} --model {weights} --out {out}",
+    "onnx": "export {weights} {out}",
+}
+
+
+@pytest.mark.parametrize("kind", COMMANDS)
+def test_a_harmful_or_unwritable_output_is_refused_before_the_work(kind, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(find_weights(CLASSIFIER), f"w.{kind}")
+    Path("w.safetensors").symlink_to(f"w.{kind}")
+    Path(f"cloud.{kind}").write_text("never read")
+    Path(f"hard.{kind}").hardlink_to(f"cloud.{kind}")
+    Path(f"folder.{kind}/predictions.csv").mkdir(parents=True)
+    refused = {f"w.{kind}": "replace the input w.safe", f"folder.{kind}": "it is a folder"}
+    refused[f"cloud.{kind}/new/a.{kind}"] = "Cannot write .* Not a directory"
+    if kind != "onnx":
+        refused |= dict.fromkeys((f"hard.{kind}", f"new/../cloud.{kind}"), "replace the input cl")
+    before = sorted(tmp_path.rglob("*"))
+    for out, message in refused.items():
+        line = COMMANDS[kind].format(weights="w.safetensors", cloud=f"cloud.{kind}", out=out)
+        with pytest.raises(SystemExit, match=message):
+            run(*line.split())
+    assert sorted(tmp_path.rglob("*")) == before
+
+
+@pytest.mark.parametrize("kind", ["csv", "npz", "ply"])
+def test_a_full_disk_is_named_and_the_earlier_output_survives(kind, tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    np.save(cloud := tmp_path / "a.npy", BOX)
+    (out := tmp_path / f"out.{kind}").write_text("earlier")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(SystemExit, match="No space left") as stop:
+        run(*COMMANDS[kind].format(weights=CLASSIFIER, cloud=cloud, out=out).split())
+    assert out.name in str(stop.value)
+    assert out.read_text() == "earlier" and len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="which has no such file names")
+def test_names_stay_text_in_the_terminal_and_the_table(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    np.save(name := '@a\x1b[2J\n",=1.npy', BOX)
+    Path("b\x1b[2J.npy").touch()
+    model = mpp.get_model(CLASSIFIER, pretrained=True)
+    model.dataset_meta["classes"] = ["=cmd\r\x07"] * 40
+    monkeypatch.setattr("mpp.apis.inference.as_model", lambda *_: model)
+    with pytest.raises(SystemExit, match="1"):
+        run("predict", "any", ".", "--out", "classes.csv")
+    out, err = capsys.readouterr()
+    assert out.startswith(r'@a\x1b[2J\n",=1.npy: =cmd\r\x07 ') and r"b\x1b[2J.npy" in err
+    with Path("classes.csv").open(newline="") as table:
+        (row,) = csv.DictReader(table)
+    assert (row["file"], row["pred_class"]) == (f"'{name}", "'=cmd\r\x07")
 
 
 def test_embed_saves_the_good_files_with_their_patches_and_points(shapes, tmp_path, capsys):

@@ -7,6 +7,7 @@ import numpy as np
 import pyproj
 import pytest
 import trimesh
+from PIL import Image
 from sklearn.linear_model import LinearRegression
 
 import mpp
@@ -234,6 +235,45 @@ def test_files_of_one_name_keep_their_folders_and_results_are_no_input(rooms, ro
     assert written == ["out/a/room.ply", "out/b/room.ply"]
 
 
+def test_a_scan_of_100_m_is_labelled_whole_and_in_order_a_few_blocks_at_a_time(rooms, room):
+    # Nine copies of a room, 48 m apart, with their rows shuffled.
+    shifts = 48.0 * np.array([*np.ndindex(3, 3, 1)])
+    order = np.random.default_rng(0).permutation(9 * len(room))
+    inferencer, sizes = mpp.SegmentationInferencer(rooms[1]), []
+    alone = inferencer(room)[0]["pred_point_labels"]
+    inferencer.model.grouper.register_forward_pre_hook(lambda _, x: sizes.append(x[0].numel() // 3))
+    labels = inferencer((room + shifts[:, None]).reshape(-1, 3)[order])[0]["pred_point_labels"]
+    assert labels.min() >= 0 and max(sizes) <= 2**16 < sum(sizes)
+    due = np.tile(alone, 9)
+    assert (labels == due[order]).mean() > 0.7 > 0.5 > (labels == due).mean()
+
+
+def test_a_room_in_feet_is_refused_until_its_unit_is_given(rooms):
+    room = SyntheticRooms("test", 1, 5000).load(0).points
+    with pytest.raises(UserError, match="--units"):
+        mpp.inference_model(rooms[1], room / 0.3048)
+    assert mpp.inference_model(rooms[1], room / 0.3048, units="ft")["counts"]["floor"] > 100
+
+
+def test_predict_draws_what_show_draws(rooms, room, tmp_path, monkeypatch):
+    monkeypatch.setattr("mpp.visualization.sheet._DPI", 30)
+    np.save(file := tmp_path / "room.npy", np.insert(room, 7, np.nan, 0))
+    predict(rooms[1], file, "--out", tmp_path / "a.png")
+    main(list(map(str, ["show", file, "--model", rooms[1], "--out", tmp_path / "b.png"])))
+    predicted, shown = (np.asarray(Image.open(tmp_path / name)) for name in ("a.png", "b.png"))
+    assert np.array_equal(predicted[20:], shown[20:])  # below the notes, which name the model
+    assert np.ptp(predicted[20:], axis=2).max() > 60
+
+
+def test_a_table_for_text_fields_replaces_no_other_input(rooms, room, tmp_path, capsys):
+    rows = "".join(f"{x} {y} {z} ok\n" for x, y, z in room[::5])
+    (tmp_path / "a.txt").write_text(f"x y z note\n{rows}")
+    predict(rooms[1], tmp_path / "a.txt", "--out", tmp_path / "out")
+    with pytest.raises(SystemExit, match="1"):
+        predict(rooms[1], tmp_path / "a.txt", tmp_path / "out/a.csv", "--out", tmp_path / "out")
+    assert "would replace the input" in capsys.readouterr().err
+
+
 def test_a_scene_has_a_vector_and_features_in_its_own_order(rooms, room):
     extractor = mpp.FeatureExtractor(rooms[1], point_features=True)
     plain, holed = extractor([room, np.insert(room, 5, np.nan, 0) + 4096])
@@ -302,6 +342,8 @@ def test_predict_labels_a_shape_with_its_categorys_parts(parts, pretrained, tmp_
     trimesh.creation.box().export(tmp_path / "box.obj")  # 8 vertices, and so 8 labels
     box = mpp.inference_model(parts[1], tmp_path / "box.obj", category="mug")["pred_point_labels"]
     assert np.isin(box, [10, 11]).tolist() == [True] * 8
+    with pytest.raises(UserError, match="no shape"):
+        mpp.inference_model(parts[1], np.ones((9, 3)), category="mug")
     with pytest.raises(SystemExit, match="needs --category, one of: table, chair"):
         predict(*arguments)
     with pytest.raises(SystemExit, match="PointMPP, which gives no labels"):

@@ -1,6 +1,7 @@
 """A model as one ONNX graph, from points to its answer."""
 
 import json
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,7 +9,9 @@ import mpp
 from mpp.apis.export.pipelines import build_pipeline
 from mpp.apis.models import stored_model
 from mpp.errors import UserError, needing_extra
+from mpp.io.apart import check_apart
 from mpp.io.atomic import write_bytes
+from mpp.io.writable import check_writable
 from mpp.ops.axes import checked_axis
 
 __all__ = ["Exported", "export_onnx"]
@@ -27,10 +30,12 @@ def export_onnx(weights: str | Path, path: str | Path, up: str | None = None) ->
     `up` is the up axis of the graph's input, by default that of the training files.
     """
     path = Path(path)
-    if path.suffix.lower() != ".onnx" or path.is_dir():
+    if path.suffix.lower() != ".onnx":
         raise UserError(f"The graph needs a file whose name ends in .onnx, and {path} is none.")
-    if path.resolve() == Path(weights).resolve():
-        raise UserError(f"The graph would replace the weights, {path}. Give it another name.")
+    check_apart([Path(weights)], path)
+    check_writable(path)
+    # Unless this is set before its import, onnxruntime reports each session to its makers.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     with needing_extra("onnx"):
         from onnx.helper import set_model_props
 

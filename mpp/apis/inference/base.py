@@ -13,6 +13,7 @@ from mmengine.structures import BaseDataElement
 from torch import Tensor, nn
 
 from mpp.apis.models import as_model, sees_unit_sphere
+from mpp.datasets.doubts import find_doubt
 from mpp.datasets.fitting import Fitted, fit_object
 from mpp.datasets.surfaces import spread_points
 from mpp.datasets.tilers import check_room
@@ -30,6 +31,7 @@ from mpp.ops import turn_up
 from mpp.ops.axes import checked_axis
 
 Result = dict[str, Any]
+_Waiting = tuple[object, Cloud, Any]  # a name for messages, the cloud, and what `prepare` gave
 _POINTS_HELD = 2**22  # a batch ends early once its files have this many points
 
 
@@ -69,7 +71,7 @@ class Inferencer:
         numbers = map(str, range(getattr(self.model, "num_classes", 0)))
         self.names = self.meta.get(getattr(self.model, "classes_key", "classes"), [*numbers])
         self.up = checked_axis(up or self.meta.get("up", "z"))
-        self.units = units
+        self.up_is_stated, self.units = bool(up), units
         self.usual_units = self.meta.get("units")  # of the training files
         self.precision = resolve_precision(precision, self._device())
         self.tiler: Any = getattr(self.model, "tiler", None)
@@ -95,17 +97,17 @@ class Inferencer:
         """Each cloud with its result, in order. `guard` may swallow the failure of one."""
         check_positive("The batch size", batch_size)
         self.model.eval()
-        waiting: list[tuple[Cloud, Any]] = []
+        waiting: list[_Waiting] = []
         for place, source in enumerate(sources):
             with guard():
                 cloud = read_points(source) if isinstance(source, Path) else _cloud(source, place)
-                with naming(cloud.path or f"Input {place}"), torch.no_grad():
-                    waiting.append((cloud, self.prepare(cloud)))
-            held = sum(len(cloud.stored) for cloud, _ in waiting)
+                with naming(name := cloud.path or f"Input {place}"), torch.no_grad():
+                    waiting.append((name, cloud, self.prepare(cloud)))
+            held = sum(len(cloud.stored) for _, cloud, _ in waiting)
             if len(waiting) >= (1 if self.takes_scenes else batch_size) or held > _POINTS_HELD:
-                yield from self._finish(waiting)
+                yield from self._finish(waiting, guard)
                 waiting = []
-        yield from self._finish(waiting)
+        yield from self._finish(waiting, guard)
 
     def prepare(self, cloud: Cloud) -> Any:
         """The work on one cloud alone: all that can fail through its fault."""
@@ -122,21 +124,23 @@ class Inferencer:
     def fit(self, cloud: Cloud) -> Fitted:
         """An object as the model takes it, or a whole room in metres from its lowest corner."""
         if self.takes_scenes:
-            points = spread_points(cloud, self.takes_scenes)
+            points = self._spread(cloud)
             room = Fitted(points, points.min(0).astype(float), 1 / self.scale(cloud))
             room = room._replace(points=room.from_file(points))
             check_room(self.upright(room.points))
             return room
         sampler = self.model.data_preprocessor.sampler
         farthest, units = isinstance(sampler, SamplePoints), self._units(cloud)
-        return fit_object(cloud, sampler.num_points, farthest, not self.in_metres, units)
+        fitted = fit_object(cloud, sampler.num_points, farthest, not self.in_metres, units)
+        check_has_shape(fitted.points)
+        return fitted
 
     def surface(self, cloud: Cloud) -> tuple[np.ndarray, np.ndarray | slice]:
         """All points, z up, and a scene's in metres, with the row that stands for each of `xyz`.
 
         A mesh is sampled, as its vertices may leave whole faces bare.
         """
-        points = spread_points(cloud, self.takes_scenes)
+        points = self._spread(cloud)
         nearest = (
             slice(None) if cloud.faces is None else scipy.spatial.KDTree(points).query(cloud.xyz)[1]
         )
@@ -159,6 +163,12 @@ class Inferencer:
         counts = np.bincount(labels[labels >= 0]).tolist()
         return {name: count for name, count in zip(self.names, counts, strict=False) if count}
 
+    def _spread(self, cloud: Cloud) -> np.ndarray:
+        frame = self.up, self._units(cloud), self.up_is_stated
+        if self.takes_scenes and (doubt := find_doubt(cloud, *frame)):
+            raise UserError(doubt)
+        return spread_points(cloud, self.takes_scenes)
+
     def _units(self, cloud: Cloud) -> str | None:
         """On the unit sphere, a file's unit matters only where its axes have different ones."""
         units = self.units or (None if cloud.unit else self.usual_units)
@@ -167,15 +177,34 @@ class Inferencer:
     def _device(self) -> torch.device:
         return self.model.data_preprocessor.device
 
-    def _finish(self, waiting: Sequence[tuple[Cloud, Any]]) -> Iterator[tuple[Cloud, Result]]:
+    def _finish(
+        self, waiting: Sequence[_Waiting], guard: Callable[[], AbstractContextManager]
+    ) -> Iterator[tuple[Cloud, Result]]:
         if not waiting:
             return
-        clouds, prepared = zip(*waiting, strict=True)
+        names, clouds, prepared = zip(*waiting, strict=True)
         with torch.no_grad():
             results = self.predict(clouds, prepared)
-        for cloud, result in zip(clouds, results, strict=True):
-            file = cloud.path and str(cloud.path)
-            yield cloud, {"file": file, "points": len(cloud.xyz), "dropped": cloud.dropped} | result
+        for name, cloud, result in zip(names, clouds, results, strict=True):
+            if all(np.isfinite(result.get(key, 0)).all() for key in ("pred_scores", "features")):
+                file = cloud.path and str(cloud.path)
+                yield cloud, dict(file=file, points=len(cloud.xyz), dropped=cloud.dropped) | result
+                continue
+            with guard():
+                raise UserError(
+                    f"{name}: The model's answer is not finite. Look for stray points far out, "
+                    "and check --units and --precision."
+                )
+
+
+def check_has_shape(points: np.ndarray) -> None:
+    """A model would name a class for anything."""
+    others = points[(points != points[0]).any(1)]
+    if (others == others[:1]).all():
+        raise UserError(
+            "It has no shape: at the model's precision, its points lie at only one or two places. "
+            "If it has more, remove the stray points far out."
+        )
 
 
 def is_single(inputs: Any) -> bool:
@@ -200,4 +229,6 @@ def _cloud(source: Any, place: int) -> Cloud:
     if hasattr(source, "to_records") and {"x", "y", "z"} <= {str(c).lower() for c in source}:
         source = source.to_records(index=False)  # a data frame's columns go by their names
     with naming(f"Input {place}"):
-        return source if isinstance(source, Cloud) else as_cloud(np.asarray(source))
+        if isinstance(source, Cloud) and not len(source.xyz):
+            raise UserError("The cloud has no finite point.")
+        return source if isinstance(source, Cloud) else as_cloud(source)

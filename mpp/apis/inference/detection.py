@@ -10,6 +10,7 @@ from mpp.datasets.fitting import Fitted
 from mpp.errors import UserError
 from mpp.io.cloud import Cloud
 from mpp.models import Detector
+from mpp.models.tasks.detector import SURE_SCORE
 from mpp.ops import turn_boxes_up
 
 
@@ -22,7 +23,7 @@ class DetectionInferencer(Inferencer):
 
     task = Detector
 
-    def __init__(self, *args: Any, min_score: float = 0.3, **options: Any) -> None:
+    def __init__(self, *args: Any, min_score: float = SURE_SCORE, **options: Any) -> None:
         super().__init__(*args, **options)
         if not 0 <= min_score <= 1:
             raise UserError(f"--min-score must lie from 0 to 1, got {min_score}.")

@@ -1,102 +1,84 @@
 """Where predictions go, without harm to anything else."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from mpp.errors import UserError
+from mpp.io.apart import check_apart
 from mpp.io.cloud import Cloud
 from mpp.io.results import is_recorded, record_result
+from mpp.io.writable import check_writable
 from mpp.io.writing import WRITABLE, find_writer
 
 _KEPT_KINDS = ("las", "laz", "pcd")  # an input's own kind is then the default
 
 
-def plan_outputs(
-    files: Sequence[Path], out: str | Path, formats: Sequence[str] | None, known: Sequence[str]
-) -> dict[Path, list[Path]]:
-    """Each file's outputs: `out` if that names a file, else in that folder, which is made.
+class Outputs:
+    """The file `out`, or files in that folder.
 
-    `formats` are among the `known` ones, whose first is the default.
+    Args:
+        inputs: All that the command reads.
+        formats: In a folder, the kinds to write.
+        known: The kinds that can be written, the default first.
     """
-    kinds = _chosen_kinds(out, formats, known)
-    if _names_a_file(out):
-        if len(files) > 1:
-            raise UserError(f"{out} is one file. For several inputs, give a folder, {out}/.")
-        return {files[0]: plan_tables(files, out, formats, known)}
-    plan = {}
-    for file, name in zip(files, _distinct_names(files), strict=True):
-        own = _kind(file.suffix)
-        usual = own if own in _KEPT_KINDS and own in known else known[0]
-        plan[file] = [Path(out, f"{name}.{kind}") for kind in kinds or [usual]]
-    _claim(files, [output for outputs in plan.values() for output in outputs])
-    return plan
 
+    def __init__(
+        self, inputs: Sequence[Path], out: str, formats: Sequence[str] | None, known: Sequence[str]
+    ) -> None:
+        self.inputs, self.out, self.known = inputs, Path(out), known
+        self.is_folder = not self.out.suffix or out.endswith(("/", os.sep)) or self.out.is_dir()
+        if formats and not self.is_folder:
+            raise UserError(f"{out} is one file. For --format, give a folder, {out}/.")
+        chosen = (formats or ()) if self.is_folder else [self.out.suffix]
+        self.kinds = list(dict.fromkeys(map(_kind, chosen)))
+        for kind in self.kinds:
+            if kind not in known:
+                hint = "" if self.is_folder else f" For a folder, write {out}/."
+                raise UserError(f"This model writes {', '.join(known)}, and not {kind!r}.{hint}")
+            if f".{kind}" in WRITABLE:
+                find_writer(self.out / f"*.{kind}")  # names a missing extra before the work
 
-def keeping_text(cloud: Cloud, usual: Path) -> Path:
-    """The `usual` output, or a table in place of a PLY file, which holds no fields of text."""
-    if usual.suffix != ".ply" or all(each.dtype.kind in "biuf" for each in cloud.fields.values()):
-        return usual
-    _claim([cloud.path] if cloud.path else [], [table := usual.with_suffix(".csv")])
-    return table
+    def plan_tables(self) -> list[Path]:
+        """The outputs that all the files share."""
+        tables = [self.out / f"predictions.{kind}" for kind in self.kinds or self.known[:1]]
+        return self._claim(tables if self.is_folder else [self.out])
 
+    def plan_each(self, files: Sequence[Path]) -> dict[Path, list[Path]]:
+        """Each file's own outputs."""
+        if not self.is_folder:
+            if len(files) > 1:
+                out = self.out
+                raise UserError(f"{out} is one file. For several inputs, give a folder, {out}/.")
+            return {files[0]: self._claim([self.out])}
+        plan = {}
+        for file, name in zip(files, _distinct_names(files), strict=True):
+            own = _kind(file.suffix)
+            usual = own if own in _KEPT_KINDS and own in self.known else self.known[0]
+            plan[file] = [self.out / f"{name}.{kind}" for kind in self.kinds or [usual]]
+        self._claim([output for outputs in plan.values() for output in outputs])
+        return plan
 
-def plan_tables(
-    files: Sequence[Path], out: str | Path, formats: Sequence[str] | None, known: Sequence[str]
-) -> list[Path]:
-    """The outputs that all the files share: `out`, or `predictions.csv` in that folder."""
-    kinds = _chosen_kinds(out, formats, known)
-    if _names_a_file(out):
-        check_apart(files, Path(out))
-        Path(out).parent.mkdir(parents=True, exist_ok=True)
-        return [Path(out)]
-    _claim(files, tables := [Path(out, f"predictions.{kind}") for kind in kinds or known[:1]])
-    return tables
+    def keeping_text(self, cloud: Cloud, planned: list[Path]) -> list[Path]:
+        """A table in place of the default PLY file, if the cloud has fields of text."""
+        numbers = all(values.dtype.kind in "biuf" for values in cloud.fields.values())
+        if self.kinds or numbers or planned[0].suffix != ".ply":
+            return planned
+        return self._claim([planned[0].with_suffix(".csv")])
 
+    def note_written(self, output: Path) -> None:
+        """In a folder, so that the next run may replace it, and takes it for no input."""
+        if self.is_folder:
+            record_result(output)
 
-def note_written(output: Path, out: str | Path) -> None:
-    """In a folder, so that the next run may replace it, and takes it for no input."""
-    if output != Path(out):
-        record_result(output)
-
-
-def _chosen_kinds(
-    out: str | Path, formats: Sequence[str] | None, known: Sequence[str]
-) -> list[str]:
-    if (one_file := _names_a_file(out)) and formats:
-        raise UserError(f"{out} is one file. For --format, give a folder, {out}/.")
-    kinds = list(dict.fromkeys(map(_kind, [Path(out).suffix] if one_file else formats or ())))
-    for kind in kinds:
-        if kind in known and f".{kind}" in WRITABLE:
-            find_writer(Path(out, f"*.{kind}"))  # names a missing extra before the work
-    for kind in set(kinds) - set(known):
-        hint = f" For a folder, write {out}/." if one_file else ""
-        raise UserError(f"This model writes {', '.join(known)}, and not {kind!r}.{hint}")
-    return kinds
-
-
-def _names_a_file(out: str | Path) -> bool:
-    return bool(Path(out).suffix) and not (str(out).endswith(("/", os.sep)) or Path(out).is_dir())
-
-
-def check_apart(inputs: Iterable[Path], *outputs: Path) -> None:
-    def identity(path: Path) -> str:
-        return str(path.resolve()).casefold()  # some file systems ignore case
-
-    taken = {identity(file): f"the input {file}" for file in inputs}
-    for output in outputs:
-        if other := taken.get(key := identity(output)):
-            raise UserError(f"{output} would replace {other}. Change --out.")
-        taken[key] = "the result for another input"
-
-
-def _claim(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
-    """The user did not choose these names, so they may replace only earlier results."""
-    check_apart(inputs, *outputs)
-    for output in outputs:
-        if output.exists() and not is_recorded(output):
-            raise UserError(f"{output} is there already, and is no prediction. Change --out.")
-        output.parent.mkdir(parents=True, exist_ok=True)
+    def _claim(self, outputs: list[Path]) -> list[Path]:
+        """A name that the user did not choose may replace only an earlier result."""
+        check_apart(self.inputs, *outputs)
+        check_writable(*outputs)
+        for output in outputs:
+            if self.is_folder and output.exists() and not is_recorded(output):
+                raise UserError(f"{output} is there already, and is no prediction. Change --out.")
+        return outputs
 
 
 def _distinct_names(files: Sequence[Path]) -> list[str]:

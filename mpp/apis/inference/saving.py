@@ -8,7 +8,6 @@ from pathlib import Path
 from zipfile import ZipFile
 
 import numpy as np
-import torch
 
 from mpp.apis.inference.base import Inferencer, Result
 from mpp.apis.inference.detection import DetectionInferencer
@@ -19,7 +18,6 @@ from mpp.io.cloud import Cloud
 from mpp.io.results import CLASS_COLUMNS
 from mpp.io.writers.csv import inert
 from mpp.io.writing import WRITABLE
-from mpp.ops import turn_boxes_up
 
 TABLES = ("csv", "json")
 _PER_POINT = ("pred_point_labels", "pred_point_ids")
@@ -41,9 +39,13 @@ def known_formats(inferencer: Inferencer) -> list[str]:
 
 def save_result(inferencer: Inferencer, cloud: Cloud, result: Result, out: Path) -> None:
     labels = result.get("pred_point_ids", result.get("pred_point_labels"))
+    out.parent.mkdir(parents=True, exist_ok=True)
     match out.suffix.lower():
         case ".png":
-            _save_picture(inferencer, cloud, result, out)
+            from mpp.apis.show.saving import save_display
+            from mpp.apis.show.views import result_display
+
+            save_display(result_display(inferencer, cloud, result), [out])
         case ".json":
             write_json(out, as_plain(result))
         case ".npy":
@@ -58,23 +60,6 @@ def save_result(inferencer: Inferencer, cloud: Cloud, result: Result, out: Path)
 
             ids = inferencer.meta.get("label_ids")
             save_labelled(out, cloud, result["pred_point_labels"], inferencer.names, ids)
-
-
-def _save_picture(inferencer: Inferencer, cloud: Cloud, result: Result, out: Path) -> None:
-    from mpp import visualization as pictures
-
-    title, names = Path(result["file"]).name, inferencer.names
-    points = inferencer.upright(cloud.xyz * inferencer.scale(cloud))
-    if "pred_boxes" in result:
-        boxes = torch.from_numpy(result["pred_boxes"] * np.tile(inferencer.scale(cloud), 2))
-        found = turn_boxes_up(boxes, inferencer.up, "z").numpy(), result["pred_label"]
-        picture = pictures.draw_detections(
-            [pictures.Detected(title, points, *found, result["pred_score"])], names
-        )
-    else:
-        labelled = pictures.Labelled(title, points, result["pred_point_labels"][cloud.finite])
-        picture = pictures.draw_segmentations([labelled], names, inferencer.takes_scenes)
-    pictures.save_picture(picture, out)
 
 
 def save_classes(results: Sequence[Result], out: Path) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mpp.apis.inference.base import Inferencer, Result
+from mpp.apis.inference.base import Inferencer, Result, check_has_shape
 from mpp.errors import UserError, unknown
 from mpp.io.cloud import Cloud
 from mpp.models import Segmentor
@@ -38,6 +38,8 @@ class SegmentationInferencer(Inferencer):
 
     def prepare(self, cloud: Cloud) -> Result:
         points, nearest = self.surface(cloud)
+        if not self.takes_scenes:
+            check_has_shape(points)
         with self.at_precision():
             labels = self.model.label_cloud(points, self.category)[nearest]
         result = {"counts": self.count(labels), "pred_point_labels": cloud.lined_up(labels, -1)}

@@ -7,7 +7,7 @@ from typing import Any
 
 from mpp.apis.show.plain import looks_like_a_room, plain_display
 from mpp.apis.show.saving import check_outputs, save_display
-from mpp.apis.show.surface import metres
+from mpp.apis.show.surface import of_file
 from mpp.errors import UserError, naming
 from mpp.io.reading import read_points
 from mpp.visualization.display import Display
@@ -16,11 +16,14 @@ __all__ = ["describe", "show"]
 
 
 def show(
-    file: str | Path, outs: Sequence[str | Path], model: str | Path | None = None, **options: Any
+    file: str | Path,
+    outs: str | Path | Sequence[str | Path],
+    model: str | Path | None = None,
+    **options: Any,
 ) -> None:
     """Write each of `outs`, a .png, .html or .ply file. `options` are those of `describe`."""
-    paths = list(map(Path, outs))
-    check_outputs(paths, Path(file))
+    paths = list(dict.fromkeys(map(Path, [outs] if isinstance(outs, str | Path) else outs)))
+    check_outputs(paths, [Path(each) for each in (file, model) if isinstance(each, str | Path)])
     save_display(describe(file, model, **options), paths)
 
 
@@ -52,8 +55,7 @@ def describe(
     else:
         with naming(file):
             display = plain_display(cloud, up or "z", color)
-    notes = [*display.notes, *[f"{cloud.dropped:,} not finite"] * bool(cloud.dropped)]
-    display = replace(display, title=Path(file).name, notes=notes, metres=metres(cloud, units))
+    display = of_file(display, cloud, units)
     if scene is None:
         scene = display.scene if model else looks_like_a_room(cloud, display)
     return replace(display, scene=scene, turn=turn, elevation=elevation)

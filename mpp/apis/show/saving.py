@@ -5,7 +5,9 @@ from functools import cache
 from pathlib import Path
 
 from mpp.errors import UserError
+from mpp.io.apart import check_apart
 from mpp.io.atomic import write_text
+from mpp.io.writable import check_writable
 from mpp.visualization.canvas import save_picture
 from mpp.visualization.display import Display
 from mpp.visualization.page import render_page
@@ -16,13 +18,13 @@ from mpp.visualization.staging import stage
 _SUFFIXES = (".png", ".html", ".ply")
 
 
-def check_outputs(outs: Sequence[Path], file: Path) -> None:
+def check_outputs(outs: Sequence[Path], inputs: Sequence[Path]) -> None:
     """Before any work is done."""
     for out in outs:
-        if out.suffix.lower() not in _SUFFIXES or out.is_dir():
+        if out.suffix.lower() not in _SUFFIXES:
             raise UserError(f"Cannot write {out}. Name a file that ends in {', '.join(_SUFFIXES)}.")
-        if out.exists() and file.exists() and out.samefile(file):
-            raise UserError(f"{out} would replace the input {file}. Change --out.")
+    check_apart(inputs, *outs)
+    check_writable(*outs)
 
 
 def save_display(display: Display, outs: Sequence[Path]) -> None:

@@ -1,11 +1,13 @@
 """The points of a file that are shown."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from mpp.io.cloud import Cloud
 from mpp.io.units import UNITS
+from mpp.visualization.display import Display
 from mpp.visualization.viewpoint import MOST_POINTS
 
 _METRES_PER_DEGREE = 111_200
@@ -31,7 +33,14 @@ def with_values(cloud: Cloud, columns: Sequence[np.ndarray], blend: bool) -> lis
     return [points, *(column[nearest] for column in columns)]
 
 
-def metres(cloud: Cloud, units: str | None) -> list[float]:
+def of_file(display: Display, cloud: Cloud, units: str | None) -> Display:
+    """With the file's name and unit, and its count of points that cannot be shown."""
+    notes = [*display.notes, *[f"{cloud.dropped:,} not finite"] * bool(cloud.dropped)]
+    title = cloud.path.name if cloud.path else ""
+    return replace(display, title=title, notes=notes, metres=_metres(cloud, units))
+
+
+def _metres(cloud: Cloud, units: str | None) -> list[float]:
     """In a unit along x, y and z, well enough for a picture."""
     unit = cloud.unit or (UNITS[units or "m"],) * 3
     if np.isnan(unit[0]):  # degrees of longitude and latitude

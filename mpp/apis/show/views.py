@@ -10,9 +10,10 @@ import torch
 from torch import nn
 
 from mpp.apis.inference import FeatureExtractor, load_inferencer
+from mpp.apis.inference.base import Result
 from mpp.apis.show.masked import occupancy_display, patches_display
 from mpp.apis.show.plain import label_layers, labels_display, plain_display, points_display
-from mpp.apis.show.surface import shown_points, size_note
+from mpp.apis.show.surface import of_file, shown_points, size_note
 from mpp.errors import UserError
 from mpp.io.cloud import Cloud
 from mpp.models import Classifier, Detector, MaskPoint, PointMAE, PointMPP, Segmentor
@@ -51,6 +52,13 @@ def model_display(
     return replace(display, up=inferencer.up, scene=inferencer.takes_scenes)
 
 
+def result_display(inferencer: Any, cloud: Cloud, found: Result) -> Display:
+    """The labels or boxes that `mpp predict` has found already."""
+    display = (_boxes if "pred_boxes" in found else _labels)(inferencer, cloud, found)
+    display = replace(display, up=inferencer.up, scene=inferencer.takes_scenes)
+    return of_file(display, cloud, inferencer.units)
+
+
 def _classes(inferencer: Any, cloud: Cloud) -> Display:
     scores = inferencer([cloud])[0]["pred_scores"]
     best = np.argsort(-scores, kind="stable")[:_TOP_CLASSES]
@@ -58,14 +66,14 @@ def _classes(inferencer: Any, cloud: Cloud) -> Display:
     return replace(plain_display(cloud, inferencer.up), scores=top, ramp=None)
 
 
-def _labels(inferencer: Any, cloud: Cloud) -> Display:
-    points, labels = _for_each_point(inferencer, cloud, "pred_point_labels", MOST_POINTS)
+def _labels(inferencer: Any, cloud: Cloud, found: Result | None = None) -> Display:
+    points, labels = _for_each_point(inferencer, cloud, "pred_point_labels", MOST_POINTS, found)
     display = labels_display(points, labels, inferencer.names.__getitem__)
     return replace(display, notes=[size_note(cloud)])
 
 
-def _boxes(inferencer: Any, cloud: Cloud) -> Display:
-    (found,) = inferencer([cloud])
+def _boxes(inferencer: Any, cloud: Cloud, found: Result | None = None) -> Display:
+    found = found or inferencer([cloud])[0]
     points = shown_points(cloud)
     boxes, labels = torch.tensor(found["pred_boxes"]), found["pred_label"]
     upright = inferencer.upright(points), turn_boxes_up(boxes, inferencer.up, "z")
@@ -86,14 +94,12 @@ def _boxes(inferencer: Any, cloud: Cloud) -> Display:
 
 
 def _features(inferencer: Any, cloud: Cloud) -> Display:
-    extractor = FeatureExtractor(
-        inferencer.model, up=inferencer.up, units=inferencer.units, point_features=True
-    )
+    inferencer.with_points = True
     notes = [size_note(cloud), "features' three principal components as red, green and blue"]
     if cloud.faces is None and len(cloud.xyz) > _FEATURE_POINTS:
         cloud = replace(cloud, stored=cloud.sample(_FEATURE_POINTS), fields={})
         notes.append(f"thinned to {_FEATURE_POINTS:,}")
-    points, features = _for_each_point(extractor, cloud, "point_features", _FEATURE_POINTS)
+    points, features = _for_each_point(inferencer, cloud, "point_features", _FEATURE_POINTS)
     return replace(points_display(points, feature_colours(features)), notes=notes)
 
 
@@ -109,12 +115,12 @@ def feature_colours(features: np.ndarray) -> np.ndarray:
 
 
 def _for_each_point(
-    inferencer: Any, cloud: Cloud, key: str, count: int
+    inferencer: Any, cloud: Cloud, key: str, count: int, found: Result | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """A cloud's finite points, or `count` on a mesh, and the model's answer for each."""
     if cloud.faces is None:
-        return cloud.xyz, inferencer([cloud])[0][key][cloud.finite]
-    # As vertices of no face, they get answers and leave what the model sees as it is.
+        return cloud.xyz, (found or inferencer([cloud])[0])[key][cloud.finite]
+    # As vertices of no face, they get answers and leave the surface as it is.
     points = cloud.sample(count)
     with_points = replace(cloud, stored=np.vstack([cloud.stored, points]), fields={})
     return points, inferencer([with_points])[0][key][-count:]
