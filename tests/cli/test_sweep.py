@@ -1,5 +1,9 @@
+import html
 import json
+import multiprocessing
 import os
+import re
+import shutil
 import signal
 import sys
 import time
@@ -7,16 +11,19 @@ import time
 import numpy as np
 import pytest
 import torch
+from markdown_it import MarkdownIt
 from mmengine.hooks import Hook
 from PIL import Image
 
-from mpp.apis.sweep import Sweep, format_summary
+import mpp
+from mpp.apis.sweep import Sweep, format_summary, run_sweeps
+from mpp.apis.sweep.execute import Executor
 from mpp.apis.sweep.paper import paper_figure
 from mpp.apis.sweep.report import write_report
 from mpp.cli import main
 from mpp.registry import HOOKS, MODELS
 from tests.cli.test_classification import small
-from tests.support import assert_same_training, latest, score, start, write_folds
+from tests.support import assert_same_training, latest, score, start, write_folds, write_modelnet
 
 
 def sweep(work_dir, *arguments):
@@ -93,12 +100,20 @@ def test_finished_runs_are_not_repeated(searched, arguments, capfd):
 
 @HOOKS.register_module()
 class TroubleHook(Hook):
-    """In the second epoch, stalls where the variable STALL names a file, and dies at seed 13."""
+    """In the second epoch: stalls if STALL names a file, sends SIGNAL, and dies at seed 13."""
 
     def before_train_iter(self, runner, **_):
         if runner.iter == 7 and os.environ.get("STALL"):
             os.mkdir(os.environ["STALL"])  # noqa: PTH102
             time.sleep(300)
+        if runner.iter == 7 and os.environ.get("SIGNAL"):
+            for pid in {multiprocessing.parent_process().pid, os.getppid(), os.getpid()}:
+                os.kill(pid, int(os.environ["SIGNAL"]))  # as to a group, with its fork server
+            time.sleep(0.5)  # a sweep that did not wait would be gone by now
+        if runner.iter == 7 and os.environ.get("SIGNAL_SWEEP"):
+            os.kill(multiprocessing.parent_process().pid, int(os.environ["SIGNAL_SWEEP"]))
+            while not runner.train_loop.interrupts.received():
+                time.sleep(0.01)
         if runner.iter == 7 and runner.seed == 13:
             os.kill(os.getpid(), signal.SIGKILL)
 
@@ -125,6 +140,22 @@ def test_a_killed_sweep_goes_on_to_the_same_weights(classifier_config, tmp_path)
     twin = tmp_path / "whole/runs" / folder.name
     assert_same_training(latest(folder), latest(twin))
     assert (folder / "history.json").read_text() == (twin / "history.json").read_text()
+
+
+@pytest.mark.parametrize(("variable", "number"), [("SIGNAL_SWEEP", 2), ("SIGNAL", 15)])
+def test_an_interrupted_sweep_saves_its_run_and_leaves_no_old_report(
+    classifier_config, tmp_path, monkeypatch, variable, number
+):
+    (tmp_path / "figures").mkdir()
+    for name in "results.json", "report.md", "figures/scores_1.png", "figures/scores_1_mine.png":
+        (tmp_path / name).write_text("earlier")
+    monkeypatch.setattr(os, "environ", {**os.environ, variable: str(number)})
+    with pytest.raises(SystemExit, match=str(128 + number)):
+        sweep(tmp_path, classifier_config, "--seeds", 0, 1, *TROUBLE)
+    (folder,) = tmp_path.glob("runs/*")
+    assert latest(folder)["meta"]["iter"] == 8 and not list(folder.glob("result-*"))
+    left = [path.name for path in [*tmp_path.glob("re*"), *tmp_path.glob("figures/*")]]
+    assert left == ["scores_1_mine.png"] and not multiprocessing.active_children()
 
 
 def test_a_failed_run_is_reported_and_gives_no_mean(classifier_config, tmp_path):
@@ -181,6 +212,56 @@ def test_other_options_or_weights_are_other_runs(classifier_config, pretrained, 
     assert keys(tta=True, options={"default_hooks.checkpoint.max_keep_ckpts": 1}) == [scratch]
     each = {"train_dataloader.batch_size": 3}
     assert keys(options=each) != keys(options=each, processes=2) == [scratch]
+
+
+@pytest.mark.parametrize("named_without_data", [False, True])  # as mpp 0.1.0 named its folders
+def test_a_result_belongs_to_the_content_of_its_data(tmp_path, monkeypatch, named_without_data):
+    def plan():
+        return Sweep(["mpp/finetune_modelnet40"], data_root="data").test_rows()[0].runs[0]
+
+    monkeypatch.chdir(tmp_path)
+    write_modelnet(root := tmp_path / "data")
+    executor, run = Executor(tmp_path, 1), plan()
+    folder = tmp_path / f"runs/a-{run.key}" if named_without_data else executor.folder(run)
+    folder.mkdir(parents=True)
+    (folder / f"result-{run.result_key}.json").write_text("{}")
+    shutil.copytree(root.rename("moved"), root, copy_function=shutil.copyfile)  # with new times
+    (root / "work_dirs").mkdir()
+    for name in "sweep.log", "work_dirs/room.ply":
+        (root / name).write_text("no data")
+    assert executor.result(plan()) == {}
+    content = bytearray((root / "ply_data_test0.h5").read_bytes())
+    content[-5] ^= 1
+    (root / "ply_data_test0.h5").write_bytes(content)
+    assert executor.result(changed := plan()) is None and not executor.folder(changed).exists()
+
+
+def test_runs_of_another_version_are_marked(searched, monkeypatch):
+    assert "Kept from" not in format_summary(results(searched))
+    marked = f"Kept from mpp {mpp.__version__}, and this is 99"
+    monkeypatch.setattr(mpp, "__version__", "99")
+    assert marked in format_summary(results(searched))
+
+
+def test_weights_that_change_under_a_sweep_fail_its_runs(classifier_config, pretrained, tmp_path):
+    shutil.copy(pretrained, init := tmp_path / "init.pth")
+    plan = Sweep([classifier_config], init=str(init), scratch=False)
+    plan.test_rows()
+    shutil.copy(pretrained.with_name("epoch_1.pth"), init)
+    (failure,) = run_sweeps([plan], tmp_path)["failures"]
+    assert failure["error"] == f"{init} has changed since the sweep began."
+
+
+def test_a_sweep_harms_neither_its_inputs_nor_its_data(classifier_config, tmp_path):
+    (tmp_path / "results.json").write_text(text := json.dumps({"_base_": str(classifier_config)}))
+    (tmp_path / "link.json").symlink_to("results.json")
+    with pytest.raises(SystemExit, match="would replace the input"):
+        sweep(tmp_path, tmp_path / "link.json")
+    with pytest.raises(SystemExit, match=r"Cannot write .* Not a directory"):
+        sweep(tmp_path / "results.json/sweep", classifier_config)
+    with pytest.raises(SystemExit, match="lies in the data's folder"):
+        sweep(tmp_path / "sweep", "mpp/finetune_modelnet40", "--data-root", tmp_path)
+    assert (tmp_path / "results.json").read_text() == text
 
 
 def test_drawn_and_published_folds_are_other_runs(tmp_path, monkeypatch):
@@ -276,4 +357,18 @@ def test_a_mistake_runs_nothing(tmp_path, arguments, message):
 def test_messages_stay_text_in_the_report(tmp_path):
     failure = dict(run="a|b", error="<img src=x>\n[c](d) _e_ my_file")
     write_report(tmp_path, dict(options={}, rows=[], failures=[failure]), [])
-    assert r"- a\|b: \<img src=x\> \[c\](d) \_e\_ my_file" in (tmp_path / "report.md").read_text()
+    page = MarkdownIt().render((tmp_path / "report.md").read_text())
+    assert "<li>a|b: &lt;img src=x&gt; [c](d) _e_ my_file</li>" in page
+
+
+def test_names_stay_text_in_the_tables_and_the_summary(tmp_path):
+    name = "<b>a</b> | ![x](y) *z* `q` &amp; \x1b[2J \udce9"
+    mean = {"scenes/miou": 50, f"scenes/iou_{name}": 1}
+    row = dict(config=name, start=name, setting={"k": name}, split="test", mean=mean, std={})
+    reported = dict(options={}, rows=[row | dict(paper=None, runs=[])], failures=[])
+    write_report(tmp_path, reported, [])
+    page = MarkdownIt().enable("table").render((tmp_path / "report.md").read_text("utf-8"))
+    cells = [html.unescape(cell) for cell in re.findall("<t[dh]>([^<]*)</t[dh]>", page)]
+    shown = r"<b>a</b> | ![x](y) *z* `q` &amp; \x1b[2J \udce9"
+    assert cells.count(shown) == 5 and cells.count(f"k={shown}") == 2
+    assert format_summary(reported).startswith(f"{shown} from {shown}")

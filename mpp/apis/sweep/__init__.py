@@ -7,14 +7,17 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from mpp.apis.sweep.execute import Executor, say
-from mpp.apis.sweep.figures import draw_figures
+from mpp.apis.sweep.figures import draw_figures, find_figures
+from mpp.apis.sweep.inputs import check_outside
 from mpp.apis.sweep.plan import Sweep
 from mpp.apis.sweep.report import format_summary, write_report
 from mpp.apis.sweep.results import choose_settings, collect_results
 from mpp.apis.sweep.runs import Row
 from mpp.engine.devices import pick_device
 from mpp.errors import UserError
+from mpp.io.apart import check_apart
 from mpp.io.atomic import write_json
+from mpp.io.writable import check_writable
 
 __all__ = ["Sweep", "format_summary", "run_sweeps"]
 
@@ -27,9 +30,15 @@ def run_sweeps(sweeps: Sequence[Sweep], work_dir: Path) -> dict:
     first = sweeps[0]
     name = first.options.get("device", first.shared_options.get("device"))
     pick_device(name, local_rank=first.processes - 1 if first.processes > 1 else None)
+    reports = [work_dir / "results.json", work_dir / "report.md"]
+    given = (path for each in sweeps for path in (*each.configs, *each.finetune, each.init) if path)
+    check_apart(map(Path, given), *reports)
+    check_writable(*reports)
     grids = [(sweep, sweep.search_rows()) for sweep in sweeps if sweep.grid]
     searches = list(chain(*(rows for _, rows in grids)))
     finals = [row for sweep in sweeps if not sweep.grid for row in sweep.test_rows()]
+    runs = [step for row in searches + finals for run in row.runs for step in (run.parent, run)]
+    check_outside(work_dir, {each for run in runs if run for each in run.inputs})
     work_dir.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(work_dir / ".sweep.lock", timeout=0).acquire()
@@ -40,6 +49,8 @@ def run_sweeps(sweeps: Sequence[Sweep], work_dir: Path) -> dict:
         for sweep, rows in grids:
             if executor.waiting(rows):
                 _rehearse_finals(sweep, rows, work_dir)
+        for earlier in *reports, *find_figures(work_dir):  # would pass for this one's, if it stops
+            earlier.unlink(missing_ok=True)
         executor.complete(finals + searches)
         for sweep, rows in grids:
             executor.complete(chosen := sweep.test_rows(choose_settings(rows, executor)))

@@ -12,6 +12,8 @@ from mmengine.config import Config
 
 from mpp.apis.sweep.runs import Row, Run
 from mpp.apis.sweep.worker import attempt, rehearse, train_and_test
+from mpp.io.atomic import write_text
+from mpp.io.printing import printable
 
 
 class Executor:
@@ -22,8 +24,9 @@ class Executor:
         self.errors: dict[str, tuple[str, str]] = {}  # result key -> title, message
 
     def folder(self, run: Run) -> Path:
-        runs = self.work_dir / "runs"
-        return next(runs.glob(f"*-{run.key}"), runs / f"{run.title}-{run.key}")
+        runs, keys = self.work_dir / "runs", run.key + run.data_key
+        found = next(runs.glob(f"*-{keys}"), None) or self._adopt(run)
+        return found or runs / f"{run.title}-{keys}"
 
     def result(self, run: Run) -> dict | None:
         path = self._result_file(run)
@@ -51,7 +54,14 @@ class Executor:
             if run.parent and self._failed(run.parent):
                 self._fail(run, f"Its pretraining, {run.parent.title}, failed.")
                 continue
+            if changed := [
+                each.path for each, known in run.inputs.items() if each.digest() != known
+            ]:
+                self._fail(run, f"{changed[0]} has changed since the sweep began.")
+                continue
             say(f"Run {place} of {len(waiting)}: {self.folder(run)}")
+            if not self.folder(run).exists() and any(self.work_dir.glob(f"runs/*-{run.key}*")):
+                say("Its data has changed since it last ran, so it starts afresh.")
             cfg = _placed(run, self.folder(run))
             if run.parent:
                 cfg.init_from = str(self.weights(run.parent))
@@ -68,6 +78,15 @@ class Executor:
                     errors[run.recipe] = attempt(rehearse, _placed(run, Path(scratch)))
             if error := errors[run.recipe]:
                 self._fail(run, error)
+
+    def _adopt(self, run: Run) -> Path | None:
+        """mpp 0.1.0 named no data. Its folder belongs to the data that it is first found with."""
+        for folder in self.work_dir.glob(f"runs/*-{run.key}"):
+            if not (note := folder / ".data_key").exists():
+                write_text(note, run.data_key)
+            if note.read_text() == run.data_key:
+                return folder
+        return None
 
     def _result_file(self, run: Run) -> Path:
         return self.folder(run) / f"result-{run.result_key}.json"
@@ -87,4 +106,4 @@ def _placed(run: Run, folder: Path) -> Config:
 
 
 def say(text: str) -> None:
-    print(f"mpp sweep: {text}", file=sys.stderr, flush=True)
+    print("mpp sweep:", "\n".join(map(printable, text.split("\n"))), file=sys.stderr, flush=True)

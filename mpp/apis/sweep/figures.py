@@ -24,6 +24,12 @@ from mpp.visualization.charts import Series
 Picture = tuple[str, np.ndarray]  # with its heading
 
 
+def find_figures(work_dir: Path) -> list[Path]:
+    """Those that an earlier sweep drew."""
+    ours = re.compile(r"(scores|grid|curves|tsne)_\d+\.png")
+    return [path for path in work_dir.glob("figures/*") if ours.fullmatch(path.name)]
+
+
 def draw_figures(
     searches: Sequence[Row], finals: Sequence[Row], executor: Executor, device: torch.device
 ) -> list[tuple[str, str]]:
@@ -43,8 +49,6 @@ def draw_figures(
     }
     drawn = []
     for kind, of_its_kind in pictures.items():
-        for stale in (executor.work_dir / "figures").glob(f"{kind}_[0-9]*.png"):
-            stale.unlink()
         for number, (heading, picture) in enumerate(of_its_kind, 1):
             drawn.append((heading, f"figures/{kind}_{number}.png"))
             save_picture(picture, executor.work_dir / drawn[-1][1])

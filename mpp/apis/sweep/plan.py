@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -18,9 +19,11 @@ from mpp.apis.configs import (
     require_loaders,
     set_in_loaders,
 )
+from mpp.apis.sweep.inputs import Input, find_inputs
 from mpp.apis.sweep.runs import Row, Run
 from mpp.datasets.release import first_present
-from mpp.engine.checkpoints import digest_checkpoint, read_checkpoint
+from mpp.engine.checkpoints import read_checkpoint
+from mpp.engine.config_check import check_config
 from mpp.engine.inheritance import inherit, inherit_from_file
 from mpp.errors import UserError
 from mpp.models.selfsup.base import MaskedPretrainer
@@ -55,6 +58,7 @@ class Sweep:
     reading: Mapping[str, Any] = field(default_factory=dict)  # options of the scored data sets
 
     def __post_init__(self) -> None:
+        self._digest = cache(Input.digest)
         self.seeds = list(dict.fromkeys(self.seeds))  # a repeat would shrink the deviation
         for key, values in self.grid.items():
             if not values or len(set(map(repr, values))) < len(values):
@@ -107,7 +111,7 @@ class Sweep:
             return
 
         seeds = self.seeds or [_own_seed(cfg)]
-        parents = [Run(name, _seeded(cfg, seed), init_digest=_digest(cfg)) for seed in seeds]
+        parents = [Run(name, _seeded(cfg, seed), self._inputs(cfg)) for seed in seeds]
         later = {k.removeprefix(_FINETUNE): v for k, v in options.items() if k not in own}
         for task in self.finetune or [cfg.get("downstream")]:
             if not task:
@@ -132,6 +136,7 @@ class Sweep:
                 set_in_loaders(cfg, f"dataset.{key}", value)
         for changes in options:
             apply_options(cfg, changes)
+        check_config(cfg)
         require_loaders(cfg, "train", "test")
         _spell_out(cfg, self.processes)
         return cfg
@@ -175,12 +180,15 @@ class Sweep:
             cfg.val_dataloader, dataset.split = deepcopy(cfg.test_dataloader), "fit"
         seeds = [parent.seed] if parent else seeds or self.seeds or [_own_seed(cfg)]
         folds = range(cfg.folds) if cfg.get("folds") else [None]
-        runs, digest = [], _digest(cfg)
+        runs, inputs = [], self._inputs(cfg)
         for seed, fold in product(seeds, folds):
-            runs.append(run := Run(name, _seeded(cfg, seed), fold, parent, digest))
+            runs.append(run := Run(name, _seeded(cfg, seed), inputs, fold, parent))
             if fold is not None:
                 set_in_loaders(run.cfg, "dataset.fold", fold)
         return runs
+
+    def _inputs(self, cfg: Config) -> dict[Input, str | None]:
+        return {each: self._digest(each) for each in find_inputs(cfg)}
 
 
 def _pretrains(cfg: Config) -> bool:
@@ -196,11 +204,6 @@ def _seeded(cfg: Config, seed: int) -> Config:
     cfg = deepcopy(cfg)
     apply_options(cfg, {"randomness.seed": seed})
     return cfg
-
-
-def _digest(cfg: Config) -> str | None:
-    path = cfg.get("init_from") or cfg.get("load_from")
-    return digest_checkpoint(path) if path else None
 
 
 def _spell_out(cfg: Config, processes: int) -> None:

@@ -4,9 +4,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+import mpp
 from mpp.apis.sweep.results import SCORES, main_score
+from mpp.io import markdown
 from mpp.io.atomic import write_text
-from mpp.io.markdown import escape, table
+from mpp.io.printing import printable
 
 _COLUMNS = {
     **SCORES,
@@ -44,7 +46,7 @@ def format_summary(results: dict) -> str:
         shown = [key for key in row["mean"] if key.removesuffix("_voted") in SCORES] or row["mean"]
         scores = "".join(f"{key} {_score(row, key)}, " for key in shown)
         lines.append(f"{name}: {scores}{row['split']} split, runs: {_count(row)}")
-    return "\n".join([*lines, *_data_notes(results)])
+    return "\n".join(map(printable, [*lines, *_data_notes(results)]))
 
 
 def write_report(work_dir: Path, results: dict, pictures: Sequence[tuple[str, str]]) -> None:
@@ -56,7 +58,7 @@ def write_report(work_dir: Path, results: dict, pictures: Sequence[tuple[str, st
         "its config keeps that. A row with a failed run has no mean.",
     ]
     if results["options"]:
-        parts.append(f"Changed from the configs: {escape(format_setting(results['options']))}")
+        parts.append(f"Changed from the configs: {_text(format_setting(results['options']))}")
     for split, (heading, remark) in _SECTIONS.items():
         if rows := [row for row in results["rows"] if row["split"] == split]:
             parts += [f"## {heading}", _main_table(rows), remark]
@@ -64,17 +66,21 @@ def write_report(work_dir: Path, results: dict, pictures: Sequence[tuple[str, st
         rows = [r for r in results["rows"] if (r["config"], r["split"]) == (task, "test")]
         for mark, score in _OF_CLASSES.items():
             if titles := {k: k.partition(mark)[2] for r in rows for k in r["mean"] if mark in k}:
-                parts += [f"## {score} of each class: {escape(task)}", _table(rows, titles, {})]
+                parts += [f"## {score} of each class: {_text(task)}", _table(rows, titles, {})]
     lists = {
         "Failed runs": [f"{each['run']}: {each['error']}" for each in results["failures"]],
         "Data": _data_notes(results),
     }
     for heading, items in lists.items():
         if items:
-            parts += [f"## {heading}", "\n".join(f"- {escape(item)}" for item in items)]
+            parts += [f"## {heading}", "\n".join(f"- {_text(item)}" for item in items)]
     for heading, name in pictures:
-        parts += [f"## {escape(heading)}", f"![]({name})"]
+        parts += [f"## {_text(heading)}", f"![]({name})"]
     write_text(work_dir / "report.md", "\n\n".join(parts) + "\n")
+
+
+def _text(name: str) -> str:
+    return markdown.escape(printable(" ".join(name.split())))
 
 
 def _main_table(rows: list[dict]) -> str:
@@ -96,7 +102,7 @@ def _table(rows: list[dict], titles: dict[str, str], extra: dict[str, list[str]]
     }
     columns = {title: cells for title, cells in columns.items() if any(cells)}
     lines = zip(*columns.values(), strict=True)
-    return table([*map(escape, columns)], (map(escape, line) for line in lines))
+    return markdown.table([*map(_text, columns)], (map(_text, line) for line in lines))
 
 
 def _score(row: dict, key: str) -> str:
@@ -116,8 +122,12 @@ def _data_notes(results: dict) -> list[str]:
     for run in [*filter(None, (run["pretraining"] for run in runs)), *runs]:
         if run["finished"]:
             data = "trained on {trained}; scored on {scored}.".format(**run["data"])
-            note = " ".join(
-                [re.sub(r"fold \d+", "folds", data), *run["caveats"], run["inherited"] or ""]
-            ).strip()
+            remarks = [re.sub(r"fold \d+", "folds", data), *run["caveats"], run["inherited"]]
+            if (version := run["mpp_version"]) != mpp.__version__:
+                remarks.append(
+                    f"Kept from mpp {version}, and this is {mpp.__version__}: to run them again, "
+                    "pass another --work-dir."
+                )
+            note = " ".join(filter(None, remarks))
             notes.setdefault(note, {})[run["config"]] = None
     return [f"{', '.join(configs)}: {note}" for note, configs in notes.items()]

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 from mmengine.config import Config
 
+from mpp.apis.sweep.inputs import Input
 from mpp.engine.checkpoints import as_plain
 
 # These change where, how fast and how loudly a run trains, and not what it learns.
@@ -45,9 +47,9 @@ class Run:
 
     config: str  # its name
     cfg: Config
+    inputs: Mapping[Input, str | None]  # their digests
     fold: int | None = None
     parent: "Run | None" = None  # the pretraining run that it starts from
-    init_digest: str | None = None  # of the file that it starts from
 
     @property
     def seed(self) -> int:
@@ -65,9 +67,17 @@ class Run:
 
     @cached_property
     def key(self) -> str:
-        """Equal for runs that would train the same weights."""
-        start = self.parent.key if self.parent else self.init_digest
+        """Equal for runs that would train the same weights on the same data."""
+        weights = (digest for each, digest in self.inputs.items() if not each.is_data)
+        start = self.parent.key if self.parent else next(weights, None)
         return _digest(f"{self.recipe} {self.seed} {start}")
+
+    @cached_property
+    def data_key(self) -> str:
+        """Of the content of its data's folders, and its pretraining's. Empty if there are none."""
+        digests = [digest for each, digest in self.inputs.items() if each.is_data and digest]
+        known = "".join([self.parent.data_key if self.parent else "", *digests])
+        return known and f"-{_digest(known)}"
 
     @cached_property
     def result_key(self) -> str:
@@ -94,4 +104,4 @@ class Row:
 
     @property
     def pretrained(self) -> bool:
-        return bool(self.runs[0].parent or self.runs[0].init_digest)
+        return bool(self.runs[0].parent or self.runs[0].cfg.get("init_from"))

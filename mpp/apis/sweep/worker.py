@@ -1,12 +1,14 @@
 """One run in processes of its own, so that no crash or leak reaches the sweep."""
 
-import multiprocessing
+import multiprocessing.connection
 import os
+import signal
 import socket
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from threading import Thread
+from threading import Thread, current_thread, main_thread
 from typing import Any
 
 import torch
@@ -15,9 +17,11 @@ from mmengine.config import Config
 from mmengine.utils import import_modules_from_strings
 from torch.multiprocessing import ProcessExitedException, ProcessRaisedException, start_processes
 
+import mpp
 from mpp.apis.runs import test, train
 from mpp.engine.devices import pick_device
 from mpp.engine.distributed import start_process_group
+from mpp.engine.interrupts import Interrupted
 from mpp.engine.work_dir import find_reported
 from mpp.errors import UserError
 from mpp.io.atomic import write_json
@@ -34,6 +38,7 @@ def train_and_test(cfg: Config, result_file: Path) -> None:
         scored = metrics.data
         result = {
             "format_version": RESULT_VERSION,
+            "mpp_version": mpp.__version__,
             "metrics": metrics,
             "weights": weights.name,
             "data": {"trained": training.describe(), "scored": scored.describe()},
@@ -50,7 +55,7 @@ def rehearse(cfg: Config) -> None:
 
 
 def attempt(job: Callable[[Config], None], cfg: Config, processes: int = 1) -> str | None:
-    """Returns why the job failed, or None."""
+    """Returns why the job failed, or None. On Ctrl-C or SIGTERM, lets it save, and raises."""
     # Forking spares each run the imports, but cannot follow CUDA's start, which they cause.
     forks = sys.platform == "linux" and not torch.cuda.is_available()
     context = multiprocessing.get_context("forkserver" if forks else "spawn")
@@ -58,9 +63,42 @@ def attempt(job: Callable[[Config], None], cfg: Config, processes: int = 1) -> s
     variables = dict(os.environ)
     if processes > 1:
         variables |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(_free_port())}
-    arguments = job, cfg, processes, variables
+    # The pipe closes once all the workers are gone. A signal to the whole group also ends the fork
+    # server, and they then pass for dead while they are still saving.
+    ended, alive = context.Pipe(duplex=False)
+    arguments, method = (job, cfg, processes, variables, alive), context.get_start_method()
+    with ended:
+        with alive:
+            workers = start_processes(_work, arguments, processes, join=False, start_method=method)
+        with _passing_signals(workers.processes) as received:
+            error = _join(workers)
+            if received:
+                multiprocessing.connection.wait([ended])
+                print("mpp sweep: Stopped. The same command goes on.", file=sys.stderr)
+                raise Interrupted(received[0])
+    return error
+
+
+@contextmanager
+def _passing_signals(workers: list[Any]) -> Iterator[list[int]]:
+    received: list[int] = []
+
+    def pass_on(number: int, _frame: Any) -> None:
+        received.append(number)
+        for worker in workers:
+            worker.terminate()  # a second Ctrl-C would tell it not to save
+
+    with ExitStack() as stack:
+        if current_thread() is main_thread():  # no other gets signals
+            for number in signal.SIGINT, signal.SIGTERM:
+                stack.callback(signal.signal, number, signal.signal(number, pass_on))
+        yield received
+
+
+def _join(workers: Any) -> str | None:
     try:
-        start_processes(_work, arguments, processes, start_method=context.get_start_method())
+        while not workers.join():
+            pass
     except ProcessExitedException as error:
         return f"Its {error.msg}."
     except ProcessRaisedException as error:
@@ -71,7 +109,9 @@ def attempt(job: Callable[[Config], None], cfg: Config, processes: int = 1) -> s
     return None
 
 
-def _work(rank: int, job: Callable, cfg: Config, processes: int, variables: dict) -> None:
+def _work(
+    rank: int, job: Callable, cfg: Config, processes: int, variables: dict, _alive: Any
+) -> None:
     Thread(target=_end_with, args=[multiprocessing.parent_process()], daemon=True).start()
     multiprocessing.set_start_method(None, force=True)  # mmengine sets its own, for the loaders
     os.environ.update(variables)
@@ -81,7 +121,12 @@ def _work(rank: int, job: Callable, cfg: Config, processes: int, variables: dict
         torch.set_num_threads(max(torch.get_num_threads() // processes, 1))
         cfg.launcher = "pytorch"
         start_process_group(cfg.launcher, pick_device(cfg.get("device"), rank))
-    job(cfg)
+    try:
+        job(cfg)
+    except OSError as error:  # such as a full disk, which needs no traceback
+        raise UserError(str(error)) from error
+    except KeyboardInterrupt:  # which some versions of torch would report as success
+        sys.exit(128 + signal.SIGINT)
     if processes > 1:
         dist.destroy_process_group()
 
