@@ -3,18 +3,13 @@
 import argparse
 import json
 import math
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from mpp.cli.failures import Failures
+from mpp.io.printing import printable
 
 if TYPE_CHECKING:
     from mpp.io.cloud import Cloud
-
-# trimesh imports these where it finds them, which takes most of a second. It reads files without.
-_UNNEEDED = ("scipy", "networkx", "PIL", "lxml", "shapely", "rtree", "jsonschema", "skimage")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,24 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from mpp.io.reading import read_points
 
-    with Failures() as failures, _bare_trimesh():
+    with Failures() as failures:
         for file in failures.find_files(args.files):
             with failures.noting():
                 facts = _describe(read_points(file))
                 print(json.dumps(facts) if args.json else _in_words(facts))
-
-
-@contextmanager
-def _bare_trimesh() -> Iterator[None]:
-    """trimesh as if installed alone. It is forgotten afterwards, so a later import is whole."""
-    hidden = [] if "trimesh" in sys.modules else [n for n in _UNNEEDED if n not in sys.modules]
-    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]  # None fails an import
-    try:
-        yield
-    finally:
-        bare = [name for name in sys.modules if hidden and name.split(".")[0] == "trimesh"]
-        for name in hidden + bare:
-            del sys.modules[name]
 
 
 def _describe(cloud: "Cloud") -> dict[str, Any]:
@@ -70,4 +52,4 @@ def _in_words(facts: dict[str, Any]) -> str:
         )
     if facts["fields"]:
         lines.append(f"  fields: {', '.join(facts['fields'])}")
-    return "\n".join(lines)
+    return "\n".join(map(printable, lines))

@@ -9,7 +9,6 @@ import numpy as np
 from mpp.errors import UserError
 
 COLOURS = ("red", "green", "blue")  # fields of uint8, where a file has colours
-MAX_POINTS = 200_000_000  # in one file, which is read whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +73,7 @@ class Cloud:
         left, right = (corner - first for corner in others)
         areas = np.linalg.norm(np.cross(left, right, axis=0), axis=0).cumsum()
         if not len(areas) or not 0 < areas[-1] < np.inf:
-            raise UserError("The mesh has no surface to sample: its faces have no area.")
+            raise UserError("The mesh's faces have no area. Save its vertices alone, as a cloud.")
         chosen = areas.searchsorted(random.random_sample(count) * areas[-1], side="right")
         weights = random.random_sample((count, 2)).T.copy()
         u, v = np.where(weights.sum(0) > 1, 1 - weights, weights)

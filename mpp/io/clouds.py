@@ -1,19 +1,18 @@
-"""One cloud from one file, as an array with a row for each point."""
+"""A data set's own files, as plain arrays with a row for each point."""
 
 from pathlib import Path
 
 import numpy as np
 
 from mpp.errors import UserError
+from mpp.io.formats.checks import refusing
 from mpp.io.lists import read_text, split_entries
 
 
 def read_npy(path: Path) -> np.ndarray:
-    try:
+    with refusing(f"{path} is not a whole .npy array of numbers"), np.errstate(over="raise"):
         # Mapping refuses pickles, and a header that claims more than the file holds.
         return np.asarray(np.lib.format.open_memmap(path, mode="r"))
-    except (OSError, ValueError) as error:
-        raise UserError(f"{path} is not a whole .npy array of numbers: {error}") from error
 
 
 def read_records(path: Path, dtype: np.dtype) -> np.ndarray:
@@ -21,7 +20,7 @@ def read_records(path: Path, dtype: np.dtype) -> np.ndarray:
     if (size := path.stat().st_size) % dtype.itemsize:
         raise UserError(
             f"{path} is cut short or of another format: its {size:,} bytes are no whole number "
-            f"of rows of {dtype.itemsize}."
+            f"of rows of {dtype.itemsize}. Copy it again."
         )
     return np.fromfile(path, dtype)
 
@@ -40,6 +39,8 @@ def parse_table(text: str, path: Path) -> np.ndarray:
     lines = split_entries(text, path)
     separator = next((mark for mark in ";," if mark in lines[0]), None)
     rows = [line.rstrip(";,") for line in lines]  # spreadsheets pad rows with empty cells
+    if not any(rows):
+        raise UserError(f"{path} has only empty cells. Copy it again.")
     try:
         return np.loadtxt(rows, delimiter=separator, comments=None, quotechar='"', ndmin=2)
     except ValueError as error:

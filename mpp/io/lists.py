@@ -21,7 +21,7 @@ def read_entries(path: Path) -> list[str]:
 def split_entries(text: str, path: Path) -> list[str]:
     entries = list(filter(None, map(str.strip, text.splitlines())))
     if not entries:
-        raise UserError(f"{path} is empty.")
+        raise UserError(f"{path} is empty. Fill it in, or copy it again.")
     return entries
 
 

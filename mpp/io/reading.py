@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from mpp.errors import UserError, naming
 from mpp.io.cloud import Cloud
 from mpp.io.formats.arrays import from_array
+from mpp.io.formats.checks import Unreadable, brief, refusing
 from mpp.io.formats.records import plain_colours, raw_colours
 
 # The module in `formats` for each suffix.
@@ -33,31 +34,29 @@ def read_points(path: str | os.PathLike) -> Cloud:
     _check_file(path)
     with naming(path):
         reader = import_module(f"mpp.io.formats.{_FORMATS[path.suffix.lower()]}")
-    try:
+    with refusing(f"Cannot read {path}"), np.errstate(all="ignore"):  # any value may come
         return _finished(replace(reader.read(path), path=path))
-    except UserError:
-        raise
-    except Exception as error:  # in a library, damage can raise anything
-        raise UserError(f"Cannot read {path}: {_cause(error)}.") from error
 
 
 def as_cloud(array: ArrayLike) -> Cloud:
     """The points in an array, by the same rules as in a .npy file."""
-    try:
-        return _finished(from_array(np.asarray(array)))
-    except ValueError as error:
-        raise UserError(f"Cannot use the array as a cloud: {error}.") from error
+    with refusing("Cannot use the array as a cloud"), np.errstate(all="ignore"):
+        try:
+            array = np.asarray(array)
+        except (ValueError, TypeError, RuntimeError) as error:  # uneven rows, a tensor on a GPU
+            raise Unreadable(f"NumPy says: {brief(error)}", "Give (N, 3) numbers") from error
+        return _finished(from_array(array))
 
 
 def _check_file(path: Path) -> None:
     if not path.is_file():
-        raise UserError(f"There is no file {path}.")
+        raise UserError(f"There is no file {path}. Check its name and folder.")
     if path.suffix.lower() not in _FORMATS:
         raise UserError(f"Cannot read {path}. Its name should end in {', '.join(SUFFIXES)}.")
     with path.open("rb", buffering=0) as file:
         start = file.read(256)
     if not start:
-        raise UserError(f"{path} is empty.")
+        raise UserError(f"{path} is empty. Copy it again, or export it anew.")
     for marks, kind in _IMPOSTORS.items():
         if start.lstrip(b"\xef\xbb\xbf \t\r\n").lower().startswith(marks):
             raise UserError(f"{path} is {kind}.")
@@ -65,13 +64,8 @@ def _check_file(path: Path) -> None:
 
 def _finished(cloud: Cloud) -> Cloud:
     if not np.isfinite(cloud.stored[:1]).all() and not cloud.finite.any():  # one row mostly tells
-        raise ValueError(f"none of its {len(cloud.stored):,} points is finite")
+        raise Unreadable(
+            f"none of its {len(cloud.stored):,} points is finite", "Check the step that made it"
+        )
     raw = cloud.raw_colours or raw_colours(cloud.fields)
     return replace(cloud, fields=plain_colours(cloud.fields), raw_colours=raw)
-
-
-def _cause(error: Exception) -> str:
-    text = " ".join(str(error).split())[:300].rstrip(".")
-    if type(error) is ValueError and text.startswith(("it ", "its ", "none ", "several ")):
-        return text
-    return f"it is damaged, cut short or of another format ({type(error).__name__}: {text})"

@@ -13,7 +13,8 @@ _LEDGER = ".mpp-results"  # a line for each result in a folder: its SHA-256, and
 
 def record_result(path: Path) -> None:
     with (path.parent / _LEDGER).open("ab") as ledger:
-        ledger.write(b"%s %s\n" % (digest_file(path).encode(), os.fsencode(path.name)))
+        # A full disk may have cut the last line, so each starts on a new one.
+        ledger.write(b"\n%s %s" % (digest_file(path).encode(), _name(path)))
 
 
 def is_recorded(path: Path) -> bool:
@@ -21,8 +22,12 @@ def is_recorded(path: Path) -> bool:
     if not (ledger := path.parent / _LEDGER).is_file():
         return False
     stat = ledger.stat()
-    digest = _read(ledger.absolute(), stat.st_size, stat.st_mtime_ns).get(os.fsencode(path.name))
+    digest = _read(ledger.absolute(), stat.st_size, stat.st_mtime_ns).get(_name(path))
     return digest is not None and path.is_file() and digest == digest_file(path).encode()
+
+
+def _name(path: Path) -> bytes:
+    return os.fsencode(path.name).replace(b"\n", b"/n").replace(b"\r", b"/r")  # no name has a /
 
 
 @lru_cache(maxsize=4)  # a folder's is asked for with each of its files
@@ -42,6 +47,11 @@ def is_result(path: Path) -> bool:
         if path.suffix.lower() == ".npz":
             with ZipFile(path) as archive:
                 return {"files.npy", "features.npy"} <= set(archive.namelist())
-    except (OSError, BadZipFile):  # reading it as a cloud will say so
+    except (
+        OSError,
+        BadZipFile,
+        NotImplementedError,
+        UnicodeError,
+    ):  # reading it as a cloud will say so
         pass
     return False

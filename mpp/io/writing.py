@@ -41,16 +41,25 @@ def write_points(
     check_apart([cloud.path] if cloud.path else [], path)
     fields = {name: np.asarray(values) for name, values in fields.items()}
     try:
-        for name, values in fields.items():
+        if cloud.stored.shape[1:] != (3,) or not len(cloud.stored):
+            raise ValueError(f"the points are {cloud.stored.shape}. Give (N, 3), with N above 0")
+        for name, values in (*cloud.fields.items(), *fields.items()):
             if values.shape[:1] != (len(cloud.stored),):
-                raise ValueError(f"{name!r} is {values.shape}, for {len(cloud.stored):,} points")
+                raise ValueError(
+                    f"{name!r} is {values.shape}, for {len(cloud.stored):,} points. Give it a row "
+                    "for each stored point"
+                )
         cloud = with_raw_colours(cloud, path.suffix.lower(), fields)
         path.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(path) as file:
             options = {"compress": True} if path.suffix.lower() == ".laz" else {}
             writer.write(file, cloud, fields, comments, **options)
     except ValueError as error:
-        raise UserError(f"Cannot write {path}: {error}.") from error
+        raise UserError(f"Cannot write {path}: {str(error).rstrip('.')}.") from error
+    except OSError as error:
+        raise UserError(
+            f"Cannot write {path}: {error.strerror or error}. Make room, or choose another place."
+        ) from error
 
 
 def find_writer(path: Path) -> ModuleType:

@@ -2,6 +2,7 @@ import pytest
 
 from mpp.errors import UserError
 from mpp.io.finding import find_files
+from mpp.io.results import is_recorded, record_result
 
 CLOUDS = ["a.PLY", "b[1].xyz", "deep/c.las", "deep/er/d.txt", "train_car.txt"]
 OTHERS = ["._a.ply", ".git/e.ply", "README.txt", "LICENSE-MIT.txt", "deep/up_axis.txt", "f.png"]
@@ -47,3 +48,13 @@ def test_prose_is_passed_over_and_a_bad_table_is_not(found, tmp_path):
         (tmp_path / "empty" / name).write_text(text)
     (tmp_path / "empty/wide.txt").write_text("1 2 3", "utf-16")
     assert found("empty") == [f"empty/{name}" for name in [*tables, "wide.txt"]]
+
+
+def test_a_result_of_any_name_is_known_after_a_cut_ledger(tmp_path):
+    for name in "a.ply", "b\nc\r.ply":
+        (path := tmp_path / name).write_text("result")
+        record_result(path)
+        assert is_recorded(path)
+        with (tmp_path / ".mpp-results").open("a") as ledger:
+            ledger.write("\n3f9a")
+    assert is_recorded(tmp_path / "a.ply")

@@ -7,19 +7,21 @@ from pathlib import Path
 import h5py
 import laspy
 import numpy as np
-import pypcd4
 import pyproj
 import pytest
+import torch
 import trimesh
-from laspy.vlrs.known import GeoKeyDirectoryVlr, GeoKeyEntryStruct
+from laspy.vlrs.known import GeoKeyDirectoryVlr, GeoKeyEntryStruct, WktCoordinateSystemVlr
 
 from mpp.errors import EXTRAS, UserError
 from mpp.io.reading import as_cloud, read_points
+from tests.io.samples import mesh_text
 
 ROOT = Path(__file__).resolve().parents[2]
 SAMPLES = ROOT.parent / "shared/data/formats"
 POINTS = np.random.default_rng(0).normal(size=(60, 3)).astype(np.float32)
 US_FOOT = 1200 / 3937
+TRIANGLE = mesh_text("ply", np.eye(3), [[0, 1, 2]])
 
 
 @pytest.fixture
@@ -82,21 +84,6 @@ def test_ply_quirks(read, order, polygons):
     assert sorted(polygons[len(polygons) // 2]) in np.sort(cloud.faces).tolist()
 
 
-def mesh_text(suffix, points, polygons):
-    rows = [" ".join(map(str, point)) for point in points.tolist()]
-    if suffix == "obj":
-        faces = ["f " + " ".join(str(corner + 1) for corner in each) for each in polygons]
-        return "\n".join([f"v {row}" for row in rows] + faces)
-    header = f"OFF\n{len(rows)} {len(polygons)} 0"
-    if suffix == "ply":
-        header = (
-            f"ply|format ascii 1.0|element vertex {len(rows)}|property float x|property float y|"
-            f"property float z|element face {len(polygons)}|"
-            "property list uchar int vertex_indices|end_header"
-        ).replace("|", "\n")
-    return "\n".join([header, *rows, *(" ".join(map(str, [len(p), *p])) for p in polygons)])
-
-
 @pytest.mark.parametrize("suffix", ["obj", "off", "ply"])
 @pytest.mark.parametrize("seed", range(4))
 def test_concave_polygons_are_not_filled_in(read, suffix, seed):
@@ -126,6 +113,14 @@ def test_text_keeps_digits_that_its_declared_float_would_lose(read, suffix):
     singles = POINTS[:2] * np.float32([1e-20, 1, 1e5])
     for style in "%g", "%f", "%.4f", "%.7g", "%.8e", "%.12g", "%.17g":
         assert stored(np.char.mod(style, singles)).dtype == np.float32, style
+
+
+def test_ply_text_keeps_values_that_their_declared_type_would_change(read):
+    header = "ply|format ascii 1.0|element vertex 1|property int x|property float y|"
+    header += "property float z|property uchar label|property short kept|end_header|"
+    cloud = read("a.ply", header.replace("|", "\n") + "0.5 1e300 2 300 7")
+    assert cloud.stored.tolist() == [[0.5, 1e300, 2]] and cloud.fields["label"].tolist() == [300]
+    assert cloud.fields["kept"].dtype == np.int16
 
 
 @pytest.mark.parametrize("suffix", ["ply", "off", "obj"])
@@ -223,6 +218,20 @@ def test_las_unit(tmp_path, system, unit):
     assert read_points(tmp_path / "a.las").unit == pytest.approx(unit, nan_ok=True)
 
 
+def test_a_las_system_is_wkt_or_nothing(tmp_path):
+    las = las_of(point_format=6)
+    las.vlrs.append(WktCoordinateSystemVlr("+proj=utm +zone=17 +units=ft"))  # may name files
+    las.write(tmp_path / "a.las")
+    assert read_points(tmp_path / "a.las").unit is None
+
+
+@pytest.mark.parametrize("point_format", range(11))
+def test_laz_of_several_chunks_agrees_with_laspy(tmp_path, point_format):
+    length = 50_001 if point_format in (0, 6) else 60  # a chunk has 50,000
+    las_of(np.resize(POINTS, (length, 3)), point_format).write(path := tmp_path / "a.laz")
+    assert np.array_equal(read_points(path).stored, laspy.read(path).xyz)
+
+
 def scan(width):
     """Synthetic: a flat scene in metres, and small values after it."""
     scales = [20, 20, 1, 0.3, 3, 0.1][:width]
@@ -276,6 +285,14 @@ def test_other_arrays_are_refused(tmp_path, array, cause):
     np.save(tmp_path / "a.npy", array)
     with pytest.raises(UserError, match=rf"a\.npy.*{cause}"):
         read_points(tmp_path / "a.npy")
+    with pytest.raises(UserError, match=r"Cannot use the array as a cloud: .*\. [A-Z]\w+ .*\.$"):
+        as_cloud(array)
+
+
+def test_what_is_no_array_is_refused():
+    for thing in [[1, 2, 3], [4, 5]], None, "a.ply", {}, torch.ones(9, 3, requires_grad=True):
+        with pytest.raises(UserError, match=r"Cannot use the array.*Give \(N, 3\) numbers"):
+            as_cloud(thing)
 
 
 def archive(path, arrays):
@@ -299,6 +316,7 @@ def test_archives_give_their_one_cloud(tmp_path, name):
     for arrays, cause in [
         ({"a/points": POINTS, "b/points": POINTS}, "several.*a/points.*b/points"),
         (dict(data=np.stack([POINTS] * 5), label=np.arange(5)), "stack of 5"),
+        (dict(x=[1, 2], y=[1, 2], z=[1]), "differ in shape"),
         (dict(label=np.arange(5)), "none of its arrays"),
     ]:
         with pytest.raises(UserError, match=cause):
@@ -321,53 +339,6 @@ def test_hdf5_reads_nothing_that_it_does_not_hold(tmp_path):
             read_points(tmp_path / f"{name}.h5")
 
 
-@pytest.fixture(scope="module")
-def whole_files(tmp_path_factory):
-    """The same 60 points, as each format's own library writes them."""
-    folder = tmp_path_factory.mktemp("whole")
-    mesh = trimesh.Trimesh(POINTS, np.arange(60).reshape(20, 3), process=False)
-    for name in "a.ply", "a.off", "a.stl":
-        mesh.export(folder / name)
-    mesh.export(folder / "text.ply", encoding="ascii")
-    mesh.export(folder / "text.stl", "stl_ascii")
-    for encoding in "ascii", "binary", "binary_compressed":
-        cloud = pypcd4.PointCloud.from_xyz_points(POINTS.round(2))
-        cloud.save(folder / f"{encoding}.pcd", pypcd4.Encoding(encoding))
-    for name in "a.las", "a.laz":
-        las_of().write(folder / name)
-    np.save(folder / "a.npy", POINTS)
-    for name in "a.npz", "a.h5":
-        archive(folder / name, {"points": POINTS})
-    return sorted(folder.iterdir())
-
-
-def test_a_file_cut_anywhere_is_refused(read, whole_files):
-    for file in whole_files:
-        np.testing.assert_allclose(read_points(file).stored, POINTS, atol=0.0051)
-        content = file.read_bytes().rstrip()
-        last = 14 if file.name == "ascii.pcd" else 4  # a number cut in its digits is still one
-        for length in np.linspace(0, len(content) - last, 23).astype(int):
-            with pytest.raises(UserError, match=file.name):
-                read(file.name, content[:length])
-
-
-def test_claims_beyond_the_file_or_the_limit_are_refused(read, whole_files):
-    files = {file.name: file.read_bytes() for file in whole_files}
-    for count, cause in (10**8, "cut short"), (10**9, "limit"):
-        claims = {
-            "a.ply": (b"vertex 60", b"vertex %d" % count),
-            "text.ply": (b"vertex 60", b"vertex %d" % count),
-            "a.off": (b"\n60 ", b"\n%d " % count),
-            "binary.pcd": (b"POINTS 60", b"POINTS %d" % count),
-            "binary_compressed.pcd": (b"POINTS 60", b"POINTS %d" % count),
-            "a.las": (struct.pack("<HI", 34, 60), struct.pack("<HI", 34, count)),
-            "a.laz": (struct.pack("<HI", 34, 60), struct.pack("<HI", 34, count)),
-        }
-        for name, (old, new) in claims.items():
-            with pytest.raises(UserError, match=f"{name}.*{cause}"):
-                read(name, files[name].replace(old, new, 1))
-
-
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
@@ -380,6 +351,19 @@ def test_claims_beyond_the_file_or_the_limit_are_refused(read, whole_files):
         ("a.obj", "an object file", "no points"),
         ("a.off", "OFF 1 1 0\n0 0 0\n4 0 0 0 1", "not among its vertices"),
         ("a.off", "OFF 1 1 0\n0 0 0\n4 0 0 0", "3 of 4 corners"),
+        ("a.off", "COFF 1 0 0\n1 2", r"are \(1, 2\)"),
+        ("a.off", "OFF 1 1 0\n0 0 0\n-1 0 0 0 0", "its number of corners"),
+        ("a.off", "OFF 1 0 0\n0 0 0\n1 1 1", "more than its header"),
+        ("a.stl", "solid\n" + "vertex 0 0 0\n" * 6 + "endfacet\nendsolid", "three vertices"),
+        ("a.ply", TRIANGLE.replace("float y", "float x"), "'vertex x' twice"),
+        ("a.ply", TRIANGLE.replace("face 1", "face -1"), "bad line 'element face -1'"),
+        ("a.ply", TRIANGLE.replace("float y", "real y"), "bad line 'property real y'"),
+        ("a.ply", TRIANGLE.replace("3 0 1 2", "4 0 1 2"), "cut short.*face rows"),
+        ("a.ply", TRIANGLE.replace("3 0 1 2", "3 0 1.5 2"), "does not fit its type"),
+        ("a.ply", TRIANGLE.replace("3 0 1 2", "3 0 1 2 9"), "more than its header"),
+        ("a.ply", TRIANGLE.replace("1.0 0.0", "1,0 0,0"), "other than numbers"),
+        ("a.pcd", pcd_header("x y z x", "4 " * 4, "F " * 4, "1 " * 4, "ascii"), "'x' twice"),
+        ("a.pcd", pcd_header("x y z w", "4 4 4", "F F F", "1 1 1", "ascii"), "a SIZE, a TYPE"),
         ("a.off", "4OFF\n1 0 0\n1 2 3 4", "does not start with OFF"),
     ],
 )

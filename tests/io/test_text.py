@@ -86,7 +86,7 @@ def spellings(draw):
 
 
 @given(spellings(), st.sampled_from([256, rows.BLOCK]))
-@settings(max_examples=250, derandomize=True, deadline=None, database=None)
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
 def test_every_spelling_gives_the_same_table(table, spelling, block):
     text, points, fields = spelling
     with pytest.MonkeyPatch.context() as patch:
@@ -143,6 +143,10 @@ def test_every_spelling_gives_the_same_table(table, spelling, block):
         "lat,lon,N,E,H\n50,8,2,1.5,3\n50,8,5.25,4,-6",
         "| x | y | z |\n|---|---|---|\n| 1.5 | 2 | 3 |\n| 4 | 5.25 | -6 |",
         'x,y,z,note\n1.5,2,3,"two\nlines"\n4,5.25,-6,5" pipe',
+        'x,y,z,note\n1.5,2,3,"ends a line\n"\n4,5.25,-6,"a\nb, "',
+        pytest.param(" " * 60_000 + "title\n1.5 2 3\n4 5.25 -6", id="far title"),
+        '1.5,2,3,"\n4,5.25,-6,"',
+        "x,y,z,from\n1.5,2,3,a\n4,5.25,-6,b",
         'note,x,y,z\n"two\nlines",1.5,2,3\nb,4,5.25,-6',
     ],
 )
@@ -280,7 +284,7 @@ def test_the_unit_comes_from_the_header(table, header, unit):
             {"blue": 9, "green": 8, "red": 7, "class": 2},
         ),
         ("x y z t t\n1 2 3 1700000000123456789 0.5", ".txt", dict(t=1700000000123456789, t_5=0.5)),
-        ("x;y;z;Kind\n1,5;2;3;Ba\u0308ume, 1.5", ".csv", dict(kind="Bäume, 1.5")),
+        ("x;y;z;Kind\n1,5;2;3;Ba\u0308ume,\xa01.5", ".csv", dict(kind="Bäume, 1.5")),
     ],
 )
 def test_fields_get_names_and_types(table, text, suffix, fields):

@@ -1,4 +1,5 @@
 import csv
+import resource
 import struct
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +10,7 @@ import pypcd4
 import pyproj
 import pytest
 import trimesh
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
@@ -17,7 +18,7 @@ from mpp.errors import UserError
 from mpp.io.apart import check_apart
 from mpp.io.cloud import COLOURS, Cloud
 from mpp.io.reading import read_points
-from mpp.io.writing import WRITABLE, write_points
+from mpp.io.writing import WRITABLE, find_writer, write_points
 
 SAMPLES = Path(__file__).resolve().parents[3] / "shared/data/formats/las"
 POINTS = np.array([[3.5, 5_000_000.01, 1], [2, 5_000_000.02, 0], [2, 5_000_000.03, 0.25]])
@@ -131,7 +132,11 @@ def test_other_projects_las_files_are_copied(tmp_path):
     for source in SAMPLES.iterdir():
         cloud, out = read_points(source), tmp_path / source.name
         write_points(out, cloud, {"label": np.resize(LABELS, len(cloud.stored))}, ["0 floor"])
-        assert_copied(source, out)
+        assert set(assert_copied(source, out).point_format.dimension_names) == {
+            *cloud.fields,
+            *"XYZ",
+            "label",
+        }
 
 
 @pytest.mark.parametrize(("old", "new"), [(0, 2), (1, 3), (4, 5), (6, 7), (9, 10)])
@@ -234,6 +239,61 @@ def test_text_stays_text(tmp_path):
     assert read_points(tmp_path / "a.npz").fields["=a"].tolist() == cloud.fields["=a"].tolist()
 
 
+def test_no_cell_is_a_formula_under_any_separator(tmp_path):
+    texts = ["=1", " +1", "\t=1", "\r@a", "a;=1", "a\t-1", "a\n=1", 'a;"=1', "\uff1d1"]
+    write_points(tmp_path / "a.csv", Cloud(np.ones((9, 3)), {"a;=1": np.array(texts)}))
+    for separator in ",;\t":
+        with (tmp_path / "a.csv").open(newline="", encoding="utf-8") as file:
+            cells = [cell for row in csv.reader(file, delimiter=separator) for cell in row]
+        assert not [cell for cell in cells if cell.lstrip().startswith((*"=+-@\uff1d",))]
+
+
+ODD_NAMES = ["_", "", "a b", "a_b", "a/b", "a\\b", "end_header", "list", "DATA", "#", "from"]
+ODD_NAMES += ["points", "header", "offsets", "scales"]
+ODD_NAMES += ["Points", "faces", "metres_per_unit", "a\nproperty int b", "a\0b", 'a,"b', "Tür"]
+
+
+@pytest.mark.parametrize("suffix", WRITABLE)
+@settings(max_examples=10, deadline=None, derandomize=True, database=None)
+@given(names=st.lists(st.text("a_ ,;|#\"'\r\n\t1é\u2028", max_size=5), max_size=4, unique=True))
+@example(names=ODD_NAMES)
+def test_no_name_breaks_a_header_or_loses_its_field(tmp_path_factory, suffix, names):
+    path = tmp_path_factory.getbasetemp() / f"names{suffix}"
+    fields = {name: np.int32([7, 8, 9]) + 10 * at for at, name in enumerate(names)}
+    write_points(path, Cloud(POINTS), fields, [f"label 0 {name}" for name in names])
+    back = read_points(path)
+    np.testing.assert_allclose(back.stored, POINTS, rtol=0, atol=1e-8)
+    found = [values.tolist() for values in back.fields.values()]
+    assert all(values.tolist() in found for values in fields.values())
+    if suffix in (".ply", ".pcd"):
+        assert columns_by_library(path).tolist()[0][3:] == tuple(v[0] for v in fields.values())
+
+
+@pytest.mark.parametrize("suffix", WRITABLE)
+def test_a_full_disk_is_named_and_leaves_the_old_file(tmp_path, suffix):
+    (path := tmp_path / f"a{suffix}").write_text("old")
+    cloud = Cloud(np.random.default_rng(0).random((20_000, 3)))
+    find_writer(path)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(UserError, match=rf"a\{suffix}: File too large. Make room"):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))
+        try:
+            write_points(path, cloud)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_las_to_las_has_the_cloud_s_changes_and_needs_no_source(tmp_path):
+    write_points(source := tmp_path / "in.las", Cloud(POINTS, {"intensity": np.arange(3)}))
+    cloud = read_points(source)
+    cloud = replace(cloud, fields=cloud.fields | {"intensity": np.uint16([7, 8, 9])})
+    for _ in range(2):
+        write_points(tmp_path / "out.las", cloud)
+        assert laspy.read(tmp_path / "out.las").intensity.tolist() == [7, 8, 9]
+        source.unlink(missing_ok=True)
+
+
 def test_wide_fields_and_odd_names_become_columns(tmp_path):
     write_points(tmp_path / "a.ply", Cloud(POINTS, {"gps time": LABELS}), {"f": POINTS[:, :2]})
     assert columns_by_library(tmp_path / "a.ply").dtype.names[3:] == ("gps_time", "f_0", "f_1")
@@ -246,6 +306,9 @@ def test_wide_fields_and_odd_names_become_columns(tmp_path):
         ("a.ply", Cloud(POINTS), {"time": LABELS + 2**60}, "exactly"),
         ("a.pcd", Cloud(POINTS), {"name": np.array(["a"] * 3)}, "is text"),
         ("a.las", Cloud(POINTS * np.nan), {}, "not finite"),
+        ("a.csv", Cloud(POINTS, {"own": LABELS[:2]}), {}, "for 3 points"),
+        ("a.npz", Cloud(POINTS[:0]), {}, "N above 0"),
+        ("a.pcd", Cloud(POINTS[:, :2]), {}, r"Give \(N, 3\)"),
         ("a.obj", Cloud(POINTS), {}, "should end in"),
     ],
 )

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mpp.io.cloud import COLOURS, Cloud
-from mpp.io.formats.records import assemble, check_count, columns_of, from_columns
+from mpp.io.formats.checks import Unreadable, check_count, check_unpacked
+from mpp.io.formats.records import assemble, columns_of, from_columns
 from mpp.io.formats.stated_unit import UNIT_KEY, as_unit
 
 _USUAL_NAMES = {"xyz", "pos", "positions", "coord", "coords", "vertices", "verts", "data"}
@@ -49,18 +50,19 @@ def _rows(array: np.ndarray) -> np.ndarray:
     if array.ndim == 3 and array.dtype.kind in "fiu" and min(shape[1:]) >= 3:
         if _is_image(array):
             return array.reshape(-1, shape[2])
-        raise ValueError(
-            f"its shape {shape} looks like a stack of {shape[0]:,} clouds. Give each alone, or, "
-            "if it is one cloud, reshape it to (N, 3)"
+        raise Unreadable(
+            f"its shape {shape} looks like a stack of {shape[0]:,} clouds",
+            "Give each alone, or, if it is one cloud, reshape it to (N, 3)",
         )
     if array.ndim != 2 or (array.shape[1] < 3 and len(array) != 3):
-        raise ValueError(f"it should hold (N, 3) numbers, not {shape} {array.dtype}")
+        raise Unreadable(f"it is {shape} {array.dtype}", "Give (N, 3) numbers: x, y and z")
     length, width = array.shape
     if length == 3 and not 3 <= width <= _WIDEST:
         return array.T
     if width > length and (length == 3 or width > _WIDEST):
-        raise ValueError(
-            f"its shape {shape} leaves open whether the points are rows or columns. Make it (N, 3)"
+        raise Unreadable(
+            f"its shape {shape} leaves open whether the points are rows or columns",
+            "Make it (N, 3)",
         )
     return array
 
@@ -93,27 +95,34 @@ def from_named(arrays: Mapping[str, Unread]) -> Cloud:
         for name, array in arrays.items()
         if name.startswith(folder) and name != key
     }
+    unpacked = 0
+
+    def load(array: Unread) -> np.ndarray:
+        nonlocal unpacked
+        check_unpacked(unpacked := unpacked + math.prod(array.shape) * array.dtype.itemsize)
+        return array.load()
+
     chosen = arrays[key]
     if _name(key) == "x" and len(chosen.shape) == 1:
         check_count(chosen.shape[0])
-        axes = {name: beside.pop(name).load() for name in list(beside) if _name(name) in ("y", "z")}
-        cloud = from_columns({"x": chosen.load(), **axes})
+        axes = {name: beside.pop(name) for name in list(beside) if name.lower() in ("y", "z")}
+        if any(axis.shape != chosen.shape for axis in axes.values()):
+            raise Unreadable("its x, y and z differ in shape", "Give each a number for each point")
+        cloud = from_columns({name: load(axis) for name, axis in {"x": chosen, **axes}.items()})
     else:
         check_count(count_points(chosen.shape, chosen.dtype))
-        cloud = from_array(chosen.load())
-    faces = None
-    if (
-        "faces" in beside
-        and beside["faces"].shape[1:] == (3,)
-        and beside["faces"].dtype.kind in "iu"
-    ):
-        faces = beside.pop("faces").load().astype(np.int64)
-    unit = as_unit(beside.pop(UNIT_KEY).load()) if UNIT_KEY in beside else None
+        cloud = from_array(load(chosen))
+    faces = load(beside.pop("faces")) if "faces" in beside and _are_faces(beside["faces"]) else None
+    unit = as_unit(load(beside.pop(UNIT_KEY))) if UNIT_KEY in beside else None
     fields, length = dict(cloud.fields), len(cloud.stored)
     for name, array in beside.items():
         if any(math.prod(array.shape[:n]) == length for n in range(1, len(array.shape) + 1)):
-            fields |= _fields(name, array.load().reshape(length, -1))
+            fields |= _fields(name, load(array).reshape(length, -1))
     return replace(assemble(cloud.stored, fields, faces), unit=unit)
+
+
+def _are_faces(array: Unread) -> bool:
+    return array.shape[1:] == (3,) and array.dtype.kind in "iu"
 
 
 def _fields(name: str, rows: np.ndarray) -> dict[str, np.ndarray]:
@@ -148,6 +157,6 @@ def _choose(arrays: Mapping[str, Unread]) -> str:
         return keys[0]
     listed = ", ".join(f"{key} {arrays[key].shape}" for key in (keys or list(arrays))[:8])
     cause = "several of its arrays could be" if keys else "none of its arrays can be"
-    raise ValueError(
-        f"{cause} the points: {listed or 'it has none'}. Save one cloud, as (N, 3) 'points'"
+    raise Unreadable(
+        f"{cause} the points: {listed or 'it has none'}", "Save one cloud, as (N, 3) 'points'"
     )

@@ -7,6 +7,7 @@ from functools import lru_cache
 import laspy
 import pyproj
 from laspy.vlrs.known import GeoKeyDirectoryVlr, WktCoordinateSystemVlr
+from pyproj import CRS
 
 # GeoTIFF's keys, and its values for the model.
 _MODEL, _GEODETIC, _PROJECTED, _LINEAR_UNIT = 1024, 2048, 3072, 3076
@@ -48,14 +49,19 @@ def _of_keys(keys: dict[int, int]) -> tuple[float | None, float | None]:
 @lru_cache
 def _of_system(system: str | int | None) -> tuple[float | None, float | None]:
     """The horizontal and the vertical unit of a WKT text or an EPSG code."""
+    if not system:
+        return None, None
     across = up = None
     with suppress(pyproj.exceptions.CRSError):  # a user-defined or damaged system tells nothing
-        crs = pyproj.CRS(system) if system else None
-        for axis in crs.axis_info if crs else ():
+        # The constructor would take a PROJ string too, and open the files that it names.
+        crs = CRS.from_wkt(system) if isinstance(system, str) else CRS.from_epsg(system)
+        for axis in crs.axis_info:
+            if not 0 < axis.unit_conversion_factor < math.inf:
+                return None, None
             if axis.direction in ("up", "down"):
                 up = axis.unit_conversion_factor
             else:
-                across = math.nan if crs and crs.is_geographic else axis.unit_conversion_factor
+                across = math.nan if crs.is_geographic else axis.unit_conversion_factor
     return across, up
 
 

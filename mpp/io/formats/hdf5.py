@@ -1,5 +1,6 @@
 """HDF5, through h5py. Nothing outside the file is read."""
 
+import math
 from functools import partial
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from mpp.io.cloud import Cloud
 from mpp.io.formats.arrays import Unread, from_named
+from mpp.io.formats.checks import Unreadable
 
 
 def read(path: Path) -> Cloud:
@@ -24,7 +26,16 @@ def read(path: Path) -> Cloud:
 
 def _load(dataset: h5py.Dataset) -> np.ndarray:
     if dataset.external or dataset.is_virtual:
-        raise ValueError(f"its {dataset.name} lies in other files, which are never opened")
-    if dataset.size and not dataset.id.get_storage_size():  # HDF5 would make up zeros
-        raise ValueError(f"its {dataset.name} was never written")
+        raise Unreadable(
+            f"its {dataset.name!r} lies in other files, which are never opened",
+            "Save the values in the file itself",
+        )
+    # HDF5 would make up zeros for what is missing.
+    if dataset.chunks:
+        steps = zip(dataset.shape, dataset.chunks, strict=True)
+        held, needed = dataset.id.get_num_chunks(), math.prod(-(-n // step) for n, step in steps)
+    else:
+        held, needed = dataset.id.get_storage_size(), dataset.nbytes
+    if held < needed:
+        raise Unreadable(f"its {dataset.name!r} was never written, or only in part")
     return dataset[()]

@@ -6,7 +6,8 @@ import numpy as np
 
 from mpp.io.cloud import Cloud
 from mpp.io.clouds import read_records
-from mpp.io.formats.records import assemble, check_count
+from mpp.io.formats.checks import Unreadable, check_count
+from mpp.io.formats.records import assemble
 
 _WIDTHS = range(3, 9)
 _BLOCK = 840  # values: whole rows of any of those widths
@@ -33,7 +34,7 @@ def _check_width(table: np.ndarray) -> None:
         axes = sizes[: len(sizes) // width * width].reshape(-1, width)[:, :3]
         odd = ((axes > 1e12) & (axes < np.inf)) | ((axes > 0) & (axes < 1e-38))
     if odd.mean() > 0.01:
-        raise ValueError(f"it does not hold rows of {width} float32 values. {remedy}")
+        raise Unreadable(f"it does not hold rows of {width} float32 values", remedy)
     if len(sizes) < 120:
         return
     ranks = np.sort(sizes).searchsorted(sizes)
@@ -45,7 +46,8 @@ def _check_width(table: np.ndarray) -> None:
     enough = 2 * shares[width] + 0.03 + 30 / len(ranks)  # chance alone gives about 7 / len(ranks)
     if likely := [n for n in _WIDTHS if not table.size % n and shares[n] > enough]:
         best = max(likely, key=lambda n: shares[n] - 0.01 * n)  # 6 explains all that 3 does
-        raise ValueError(
+        raise Unreadable(
             f"its rows seem to have {best} values, where KITTI's .bin has 4 and nuScenes' .pcd.bin "
-            f"has 5. {remedy}"
+            "has 5",
+            remedy,
         )

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
 from mpp.errors import needing_extra
 from mpp.io.cloud import Cloud
-from mpp.io.formats.records import assemble, check_count, check_whole
+from mpp.io.formats.checks import Unreadable, check_count, check_unpacked
+from mpp.io.formats.records import assemble
 from mpp.io.formats.stated_unit import unit_in
 
 with needing_extra("las"):
@@ -16,18 +18,22 @@ with needing_extra("las"):
     from laspy.point.dims import COMPOSED_FIELDS
 
     from mpp.io.formats.crs import read_unit
+    from mpp.io.formats.las_layout import check_records, check_rows, find_chunks
 
 COMMENTS = ("LASF_Spec", 3, "mpp")  # ours, as the specification's "text area description"
 _CHUNK = 1 << 13  # rows that stay in the cache while each of their values is taken
 
 
 def read(path: Path) -> Cloud:
-    las = load(path)
+    return as_points(load(path))
+
+
+def as_points(las: laspy.LasData) -> Cloud:
     names = [name for name in las.point_format.dimension_names if name not in ("X", "Y", "Z")]
     fields = _bit_fields(las)
     fields = {name: fields[name] if name in fields else np.asarray(las[name]) for name in names}
     unit = read_unit(las.header) or unit_in(map(str.split, _comments(las)))
-    return replace(assemble(coordinates(las), fields), unit=unit)
+    return replace(assemble(_coordinates(las), fields), unit=unit)
 
 
 def _comments(las: laspy.LasData) -> list[str]:
@@ -48,7 +54,7 @@ def _bit_fields(las: laspy.LasData) -> dict[str, np.ndarray]:
     return fields
 
 
-def coordinates(las: laspy.LasData) -> np.ndarray:
+def _coordinates(las: laspy.LasData) -> np.ndarray:
     """(N, 3) float64, the same as laspy's slower `xyz`."""
     rows, header = las.points.array, las.header
     axes = np.empty((3, len(rows)))
@@ -60,18 +66,27 @@ def coordinates(las: laspy.LasData) -> np.ndarray:
 
 
 def load(path: Path) -> laspy.LasData:
-    with path.open("rb") as file, laspy.open(file) as reader:
-        header = reader.header
+    with path.open("rb") as file:
+        check_records(file)
+        header = laspy.LasHeader.read_from(file, read_evlrs=True)
         check_count(header.point_count)
-        # laspy would make room for all that the header claims, and only log what is missing.
+        if not header.scales.all():
+            raise Unreadable("its header scales a coordinate by 0")
         if header.are_points_compressed:
-            layout = lazrs.LazVlr(header.vlrs.get("LasZipVlr")[0].record_data)
-            try:
-                held = sum(count for count, _ in lazrs.read_chunk_table(file, layout))
-            except lazrs.LazrsError:
-                raise ValueError("it is cut short: its table of chunks is missing") from None
-            file.seek(header.offset_to_point_data)
+            data = _decompress(file, header)
         else:
-            held = (path.stat().st_size - header.offset_to_point_data) // header.point_format.size
-        check_whole(max(held, 0), header.point_count, "points")
-        return reader.read()
+            check_rows(file, header)
+            file.seek(header.offset_to_point_data)
+            data = np.fromfile(file, np.uint8, header.point_count * header.point_format.size)
+    return laspy.LasData(header, laspy.PackedPointRecord.from_buffer(data, header.point_format))
+
+
+def _decompress(file: BinaryIO, header: laspy.LasHeader) -> np.ndarray:
+    """Unlike laspy's reader, this touches no memory for points that turn out to be missing."""
+    layout = header.vlrs.extract("LasZipVlr")[0].record_data
+    chunks = find_chunks(file, header, layout)
+    check_unpacked(size := header.point_count * header.point_format.size)
+    file.seek(header.offset_to_point_data + 8)  # after the place of the table of chunks
+    packed, data = file.read(sum(size for _, size in chunks)), np.empty(size, np.uint8)
+    lazrs.decompress_points_with_chunk_table(packed, layout, data, chunks)
+    return data

@@ -6,21 +6,26 @@ from pathlib import Path
 import numpy as np
 
 from mpp.io.cloud import COLOURS, Cloud
+from mpp.io.formats.checks import Unreadable, check_count, check_spent, check_whole
 from mpp.io.formats.polygons import Polygons
-from mpp.io.formats.records import assemble, check_count, check_whole
+from mpp.io.formats.records import assemble
 
 # The counts may follow at once: ModelNet40 has "OFF120 60 0".
-_HEADER = re.compile(r"\s*(?:ST)?(C?)(N?)(C?)OFF\s*(\d+)\s+(\d+).*")
+_HEADER = re.compile(r"\s*(?:ST)?(C?)(N?)(C?)OFF\s*(\d+)\s+(\d+)[ \t]*(\d*).*")
+_START = 1 << 20  # characters, among which the header must be
 
 
 def read(path: Path) -> Cloud:
-    text = re.sub("#.*", "", path.read_text("utf-8-sig", "replace"))
-    if not (header := _HEADER.match(text)):
-        raise ValueError("it does not start with OFF and the counts of vertices and faces")
-    count, face_count = int(header[4]), int(header[5])
-    check_count(count)
-    lines = list(filter(str.strip, text[header.end() :].splitlines()))
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        text = file.read(_START) + file.readline(_START)
+        if not (header := _HEADER.match(text := re.sub("#.*", "", text))):
+            raise Unreadable("it does not start with OFF and the counts of vertices and faces")
+        count, face_count, edge_count = (int(number or 0) for number in header.groups()[3:])
+        check_count(count)
+        text = text[header.end() :] + re.sub("#.*", "", file.read())
+    lines = list(filter(str.strip, text.rstrip("\0\x1a").split("\n")))
     check_whole(len(lines), count + face_count, "vertices and faces")
+    check_spent(len(lines) > count + face_count + edge_count)
     names = (["nx", "ny", "nz"] if header[2] else []) + (
         [*COLOURS, "alpha"] if header[1] or header[3] else []
     )
@@ -35,6 +40,8 @@ def _faces(lines: list[str]) -> Polygons:
         return np.loadtxt(lines, np.int64, ndmin=2, usecols=(1, 2, 3))
     faces = []
     for size, *words in map(str.split, lines):
+        if not size.isdecimal():
+            raise Unreadable("it has a face that does not start with its number of corners")
         check_whole(len(words), int(size), "corners of a face")
         faces.append(list(map(int, words[: int(size)])))
     return faces

@@ -1,28 +1,31 @@
-"""PLY, through trimesh. Plain binary tables, and binary faces of mixed sizes, are read here."""
+"""PLY. trimesh fails on binary faces of mixed sizes, and takes damaged text for numbers."""
 
-import os
-import re
+import io
 import struct
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from mpp.io.cloud import Cloud
-from mpp.io.formats.records import (
-    PLY_TYPES,
-    Reheaded,
+from mpp.io.formats.checks import (
+    Unreadable,
     check_count,
+    check_distinct,
+    check_spent,
     check_whole,
-    from_columns,
-    narrowed,
+    unpadded,
 )
+from mpp.io.formats.records import from_columns, narrowed, read_header, words_of
 from mpp.io.formats.stated_unit import unit_in
 
-_CODES = PLY_TYPES | dict(int64="q", uint64="Q")  # NumPy knows the other names with sizes
+TYPES = dict(char="b", uchar="B", short="h", ushort="H", int="i", uint="I", float="f", double="d")
+_CODES = TYPES | dict(int8="b", uint8="B", int16="h", uint16="H", int32="i", uint32="I")
+_CODES |= dict(int64="q", uint64="Q", float16="e", float32="f", float64="d")
 _ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
+
+Columns = dict[str, np.ndarray]  # lists are (N, K), or objects where their lengths differ
 
 
 class Element(NamedTuple):
@@ -35,7 +38,7 @@ class Content(NamedTuple):
 
     comments: list[bytes]  # its `comment` and `obj_info` lines
     elements: dict[str, Element]
-    tables: dict[str, dict[str, np.ndarray]]  # each element's columns
+    tables: dict[str, Columns]
 
 
 def read(path: Path) -> Cloud:
@@ -43,20 +46,25 @@ def read(path: Path) -> Cloud:
 
 
 def load(path: Path) -> Content:
-    with Reheaded(path) as file:
-        encoding, elements = _read_header(file)
+    with path.open("rb") as file:
+        if b"ply" not in file.readline(16).lower():
+            raise Unreadable("it does not start with 'ply'")
+        header = read_header(file, "end_header")
+        encoding, elements = _declared(header)
         check_count(elements["vertex"].length if "vertex" in elements else 0)
-        if encoding == "ascii":
-            tables = _read_text(file, elements)
-        else:
-            tables = _read_binary(file, encoding, elements)
-    comments = [line for line in file.own_header if line.startswith((b"comment", b"obj_info"))]
+        body = file.read(path.stat().st_size - file.tell())  # of a known size, it is not copied
+    if encoding == "ascii":
+        tables = _read_text(unpadded(body), elements)
+    else:
+        tables, end = _read_binary(body, _ORDERS[encoding], elements)
+        check_spent(unpadded(body[end:]))
+    comments = [line for line in header if line.startswith((b"comment", b"obj_info"))]
     return Content(comments, elements, tables)
 
 
 def type_codes(words: list[str]) -> list[str]:
     """NumPy's for a property: of its value, or of a list's length and then of its items."""
-    return [np.dtype(_CODES.get(word, word)).char for word in words if word != "list"]
+    return [_CODES[word] for word in words if word != "list"]
 
 
 def as_points(content: Content) -> Cloud:
@@ -64,119 +72,122 @@ def as_points(content: Content) -> Cloud:
     face = tables.get("face", {})
     polygons = face.get("vertex_indices", face.get("vertex_index"))
     if face and polygons is None:
-        raise ValueError("its faces have no vertex_indices")
+        raise Unreadable("its faces have no vertex_indices")
     # A list of uneven length at each vertex is no field.
     columns = {name: values for name, values in tables["vertex"].items() if values.dtype != object}
-    unit = unit_in(line.decode("latin1").split()[1:] for line in comments)
+    unit = unit_in(words_of(line)[1:] for line in comments)
     return replace(from_columns(columns, polygons), unit=unit)
 
 
-def _read_header(file: Reheaded) -> tuple[str, dict[str, Element]]:
-    if b"ply" not in file.readline(16).lower():
-        raise ValueError("it does not start with 'ply'")
-    encoding, elements, types = "", {}, dict[str, list[str]]()
-    for keyword, *words in file.header("end_header"):
-        if keyword == "format":
-            encoding = words[0]
-        elif keyword == "element":
-            elements[words[0]] = Element(int(words[1]), types := {})
-        elif keyword == "property":
-            types[words[-1]] = words[:-1]
+def _declared(header: list[bytes]) -> tuple[str, dict[str, Element]]:
+    encoding, properties = "", []
+    elements: dict[str, Element] = {}
+    for line in header:
+        match words_of(line):
+            case ["format", encoding, *_]:
+                pass
+            case ["element", name, length] if length.isdecimal() and name not in elements:
+                elements[name] = Element(int(length), types := {})
+            case ["property", *words, key] if elements and _is_type(words):
+                types[key] = words
+                properties.append(f"{name} {key}")
+            case ["element" | "property", *_] as words:
+                raise Unreadable(f"its header has the bad line {' '.join(words)[:60]!r}")
+    check_distinct(properties)
     if encoding not in _ORDERS:
-        raise ValueError(f"its format is {encoding!r}, not one of {', '.join(_ORDERS)}")
-    return encoding, {name: element for name, element in elements.items() if element.length > 0}
+        raise Unreadable(f"its format is {encoding[:60]!r}, not one of {', '.join(_ORDERS)}")
+    return encoding, {name: each for name, each in elements.items() if each.length and each.types}
 
 
-class _WithoutBlankLines(NamedTuple):
-    """trimesh would take one for a row."""
-
-    file: Reheaded
-
-    def readline(self) -> bytes:
-        return self.file.readline()
-
-    def read(self) -> bytes:
-        return re.sub(rb"\n\s*\n", b"\n", self.file.read()).lstrip()
+def _is_type(words: list[str]) -> bool:
+    match words:
+        case ["list", length, item]:
+            return length in _CODES and item in _CODES
+    return len(words) == 1 and words[0] in _CODES
 
 
-def _parse(file: Reheaded, encoding: str, elements: dict[str, Element]) -> dict[str, Any]:
-    """trimesh's raw rows. Under names that it does not know, it makes no mesh or texture."""
-    from trimesh.exchange.ply import load_ply  # takes a second, which a plain cloud need not pay
-
-    header = ["ply", f"format {encoding} 1.0"]
-    for name, (length, types) in elements.items():
-        header.append(f"element raw_{name} {length}")
-        header += (f"property {' '.join(words)} {key}" for key, words in types.items())
-    file.show([*header, "end_header"])
-    source = _WithoutBlankLines(file) if encoding == "ascii" else file
-    raw = load_ply(source, skip_materials=True)["metadata"]["_ply_raw"]
-    return {name: raw[f"raw_{name}"]["data"] for name in elements}
-
-
-def _read_text(file: Reheaded, elements: dict[str, Element]) -> dict[str, dict]:
-    count, declared = elements["vertex"]
-    singles = [key for key, words in declared.items() if words in (["float"], ["float32"])]
-    doubles = Element(count, declared | {key: ["double"] for key in singles})
-    tables = _parse(file, "ascii", elements | {"vertex": doubles})
-    for name, (length, types) in elements.items():
-        for key, words in types.items():
-            values = tables[name].get(key, np.empty(0))
-            if length == 1 and values.ndim < 2:  # trimesh squeezes a lone row
-                values = values.reshape(1, -1)
-            check_whole(len(values), length, f"{name} rows")
-            if len(words) == 1 and (values.dtype == object or values.size != length):
-                raise ValueError(f"it is cut short or damaged: a {name} row lacks {key}")
-            if name == "face" and key.startswith("vertex_ind") and len(values[-1]) < 3:
-                raise ValueError("it is cut short within its last face")
-            tables[name][key] = values.reshape(-1) if len(words) == 1 else values
-    return tables | {"vertex": narrowed(tables["vertex"], singles)}
+def _read_text(body: bytes, elements: dict[str, Element]) -> dict[str, Columns]:
+    """Its numbers are laid out like a binary file in which all types are double."""
+    lines = sum(not line.isspace() for line in io.BytesIO(body))
+    check_whole(lines, rows := sum(element.length for element in elements.values()), "rows")
+    try:
+        numbers = np.fromstring(body, sep=" ").data.cast("B")
+    except ValueError:
+        raise Unreadable("its rows hold something other than numbers such as -1.5") from None
+    doubles = {
+        name: Element(length, {key: ["double"] * min(len(w), 2) for key, w in types.items()})
+        for name, (length, types) in elements.items()
+    }
+    tables, end = _read_binary(numbers, "=", doubles)
+    check_spent(lines > rows or end < len(numbers))
+    return {name: _as_declared(tables[name], name, each) for name, each in elements.items()}
 
 
-def _read_binary(file: Reheaded, encoding: str, elements: dict[str, Element]) -> dict[str, dict]:
-    start = file.tell()
-    # trimesh takes each list to be as long as the first, and the file to end with its last row.
-    if any("list" in words for _, types in elements.values() for words in types.values()):
-        with suppress(ValueError, LookupError, TypeError):
-            tables = _parse(file, encoding, elements)
-            return {name: _even_columns(rows) for name, rows in tables.items()}
-    size = file.seek(0, os.SEEK_END) - start  # a read of a known size is not copied again
-    file.seek(start)
-    body, offset, tables = file.read(size), 0, {}
+def _as_declared(columns: Columns, name: str, element: Element) -> Columns:
+    """A vertex keeps, as float64, a value that its type would change."""
+    singles = []
+    for key, values in columns.items():
+        code = type_codes(element.types[key])[-1]
+        if code == "f" and name == "vertex" and values.ndim == 1 and values.dtype != object:
+            singles.append(key)
+        elif values.dtype != object:
+            cast = values.astype(code)
+            if cast.dtype.kind == "f" or np.array_equal(cast, values):
+                columns[key] = cast
+            elif name != "vertex":
+                raise Unreadable(f"its {name} rows have a {key} that does not fit its type")
+    return narrowed(columns, singles)
+
+
+def _read_binary(
+    body: bytes | memoryview, order: str, elements: dict[str, Element]
+) -> tuple[dict[str, Columns], int]:
+    """The elements' columns, and where they end."""
+    tables, offset = {}, 0
     for name, element in elements.items():
-        tables[name], offset = _walk(body, offset, _ORDERS[encoding], name, element)
-    return tables
+        rows = _Rows(body, order, name, element)
+        tables[name], offset = rows.even(offset) or rows.one_by_one(offset, element.length)
+    return tables, offset
 
 
-def _even_columns(rows: np.ndarray) -> dict[str, np.ndarray]:
-    columns = {name: rows[name] for name in rows.dtype.names or ()}
-    for name, values in columns.items():
-        if values.dtype.names:  # a list: its length, then its items
-            columns[name] = values["f1"]
-            if (values["f0"] != values["f0"][0]).any():
-                raise ValueError("uneven lists")
-    return columns
+class _Rows:
+    """An element in a binary body. Both ways to read it give its columns, and where they end."""
 
+    def __init__(self, body: bytes | memoryview, order: str, name: str, element: Element) -> None:
+        self.body, self.order, self.name, self.length = body, order, name, element.length
+        self.codes = {key: type_codes(words) for key, words in element.types.items()}
 
-def _walk(body: bytes, offset: int, order: str, name: str, element: Element) -> tuple[dict, int]:
-    """An element's columns, and where the next starts."""
-    codes = {key: type_codes(words) for key, words in element.types.items()}
-    least = np.dtype([(key, order + code[0]) for key, code in codes.items()])
-    check_whole((len(body) - offset) // max(least.itemsize, 1), element.length, f"{name} rows")
-    if all(len(code) == 1 for code in codes.values()):
-        rows = np.frombuffer(body, least, element.length, offset)
-        return _even_columns(rows), offset + rows.nbytes
+    def even(self, offset: int) -> tuple[Columns, int] | None:
+        """All at once, if each list is as long as in the first row."""
+        least = struct.calcsize(self.order + "".join(code[0] for code in self.codes.values()))
+        check_whole((len(self.body) - offset) // least, self.length, f"{self.name} rows")
+        first, end = self.one_by_one(offset, 1)
+        if offset + (end - offset) * self.length > len(self.body):
+            return None
+        sizes = {key: len(first[key][0]) for key, code in self.codes.items() if len(code) > 1}
+        layout: list[tuple] = []
+        for key, code in self.codes.items():
+            if key in sizes:
+                layout.append((f"{key} length", self.order + code[0]))
+            layout.append((key, self.order + code[-1], (sizes[key],) if key in sizes else ()))
+        rows = np.frombuffer(self.body, layout, self.length, offset)
+        if any((rows[f"{key} length"] != size).any() for key, size in sizes.items()):
+            return None
+        return {key: rows[key] for key in self.codes}, offset + rows.nbytes
 
-    def take(code: str, count: int = 1) -> tuple:
-        nonlocal offset
-        start, offset = offset, offset + count * np.dtype(code).itemsize
-        if not start <= offset <= len(body):
-            raise ValueError(f"it is cut short within its {name} rows")
-        return struct.unpack_from(f"{order}{count}{code}", body, start)
+    def one_by_one(self, offset: int, length: int) -> tuple[Columns, int]:
+        def take(code: str, count: float) -> tuple:
+            nonlocal offset
+            size = count * struct.calcsize(self.order + code)
+            if not 0 <= size <= len(self.body) - offset or count % 1:
+                raise Unreadable(f"it is cut short or damaged within its {self.name} rows")
+            start, offset = offset, offset + int(size)
+            return struct.unpack_from(f"{self.order}{int(count)}{code}", self.body, start)
 
-    cells: dict[str, list] = {key: [] for key in codes}
-    for _ in range(element.length):
-        for key, (first, *item) in codes.items():
-            (value,) = take(first)
-            cells[key].append(take(item[0], value) if item else value)
-    kinds = {key: object if len(code) > 1 else code[0] for key, code in codes.items()}
-    return {key: np.fromiter(cells[key], kinds[key]) for key in codes}, offset
+        cells: dict[str, list] = {key: [] for key in self.codes}
+        for _ in range(length):
+            for key, (first, *item) in self.codes.items():
+                (value,) = take(first, 1)
+                cells[key].append(take(item[0], value) if item else value)
+        kinds = {key: object if len(code) > 1 else code[0] for key, code in self.codes.items()}
+        return {key: np.fromiter(cells[key], kinds[key]) for key in cells}, offset

@@ -1,9 +1,11 @@
 """A mesh's polygons, cut into triangles that cover them and nothing else."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import compress
 
 import numpy as np
+
+from mpp.io.formats.checks import Unreadable
 
 Polygons = np.ndarray | Sequence  # rows of corners, of any lengths
 _CHUNK = 1 << 14  # corners that stay in the cache
@@ -12,34 +14,39 @@ _WARPED = 0.1  # a polygon's depth over its width
 
 def triangles(polygons: Polygons, points: np.ndarray) -> np.ndarray:
     """(F, 3). Most polygons become fans, and earcut cuts the others."""
+    fans, ears = [], []
+    for alike in _by_size(polygons):
+        alike = _checked(alike, len(points))
+        folded = _fan_folds(alike, points)
+        fans.append(_fans(alike[~folded] if folded.any() else alike))
+        ears += (_ears(polygon, points) for polygon in alike[folded])
+    return np.concatenate(fans + ears) if len(fans + ears) > 1 else fans[0]
+
+
+def _by_size(polygons: Polygons) -> list[np.ndarray]:
+    """An (F, K) for each number of corners K."""
     if isinstance(polygons, np.ndarray) and polygons.ndim == 2:
-        if polygons.shape[1] == 3:
-            return _checked(polygons, len(points))
-        folded = _fan_folds(_checked(polygons, len(points)), points)
-        plain: Polygons = polygons[~folded] if folded.any() else polygons
-    else:
-        sizes = np.fromiter(map(len, polygons), np.int64)
-        corners = _checked(np.concatenate(list(polygons)), len(points))
-        starts, folded = sizes.cumsum() - sizes, np.zeros(len(sizes), bool)
-        for size in np.unique(sizes):
-            rows = np.flatnonzero(sizes == size)
-            folded[rows] = _fan_folds(corners[starts[rows, None] + np.arange(size)], points)
-        plain = list(compress(polygons, ~folded))
-    cut = (_ears(np.asarray(each, np.int64), points) for each in compress(polygons, folded))
-    return np.concatenate([_fans(plain), *cut]) if folded.any() else _fans(plain)
+        return [polygons]
+    groups = defaultdict(list)
+    for polygon in polygons:
+        groups[len(polygon)].append(polygon)
+    return [np.array(groups[size]) for size in sorted(groups)]
 
 
-def _fans(polygons: Polygons) -> np.ndarray:
-    if isinstance(polygons, np.ndarray) and polygons.shape[1] == 4:  # trimesh copies them thrice
-        return np.concatenate([polygons[:, :3], polygons[:, [2, 3, 0]]], dtype=np.int64)
-    from trimesh.geometry import triangulate_quads
-
-    return triangulate_quads(polygons).reshape(-1, 3)
+def _fans(polygons: np.ndarray) -> np.ndarray:
+    """(F, K) -> (F * (K - 2), 3)."""
+    if (size := polygons.shape[1]) == 3:
+        return polygons
+    if size == 4:
+        return np.concatenate([polygons[:, :3], polygons[:, [2, 3, 0]]])
+    second = np.arange(1, size - 1)
+    return polygons[:, np.stack([0 * second, second, second + 1], 1)].reshape(-1, 3)
 
 
 def _checked(corners: np.ndarray, count: int) -> np.ndarray:
-    if corners.size and not 0 <= corners.min() <= corners.max() < count:
-        raise ValueError("it has a face whose corner is not among its vertices")
+    among = not corners.size or 0 <= corners.min() <= corners.max() < count
+    if not among or (corners.dtype.kind == "f" and (corners % 1).any()):
+        raise Unreadable("it has a face whose corner is not among its vertices")
     return corners.astype(np.int64, copy=False)
 
 

@@ -1,59 +1,33 @@
-"""What the readers share. They raise ValueError("it ..."), and `read_points` names the file."""
+"""What the readers share: from a file's columns to a cloud."""
 
-import io
 from collections.abc import Iterable, Mapping
-from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
-from mpp.io.cloud import COLOURS, MAX_POINTS, Cloud
+from mpp.io.cloud import COLOURS, Cloud
+from mpp.io.formats.checks import Unreadable, check_count
 from mpp.io.formats.polygons import Polygons, triangles
 
-PLY_TYPES = dict(
-    char="b", uchar="B", short="h", ushort="H", int="i", uint="I", float="f", double="d"
-)
+_LONGEST_HEADER = 1 << 22  # bytes
 _CHUNK = 1 << 14  # values that stay in the cache
 _COLOUR_SPELLINGS = (COLOURS, ("r", "g", "b"), tuple(f"diffuse_{name}" for name in COLOURS))
 
 
-class Reheaded(io.BufferedReader):
-    """A file whose header is read here first, and then shown to a library in a plainer form."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(io.FileIO(path))
-        self.show([])
-        self.own_header: list[bytes] = []  # the lines that `header` has read, as they are
-
-    def show(self, header: Iterable[str]) -> None:
-        self.lines = (f"{line}\n".encode() for line in header)
-
-    def readline(self, size: int | None = -1) -> bytes:
-        return next(self.lines, None) or super().readline(size)
-
-    def header(self, last: str) -> list[list[str]]:
-        """The words of each line, up to the one that starts with `last`."""
-        lines = []
-        while self.tell() < 1 << 22 and (line := self.readline(1 << 22)):
-            if words := line.decode("utf-8-sig", "replace").split():
-                lines.append(words)
-                self.own_header.append(line.strip())
-                if words[0] == last:
-                    return lines
-        raise ValueError(f"it has no header that ends with {last}")
+def read_header(file: BinaryIO, last: str) -> list[bytes]:
+    """The lines that are not blank, up to the one that starts with the word `last`."""
+    lines, room = [], _LONGEST_HEADER
+    while line := file.readline(room):
+        room -= len(line)
+        if not line.isspace() and (words := words_of(line)):
+            lines.append(line.strip())
+            if words[0] == last:
+                return lines
+    raise Unreadable(f"it has no header that ends with {last}")
 
 
-def check_count(count: int) -> None:
-    if count <= 0:
-        raise ValueError("it holds no points")
-    if count > MAX_POINTS:
-        raise ValueError(
-            f"it has {count:,} points, and the limit is {MAX_POINTS:,}. Split it into tiles"
-        )
-
-
-def check_whole(found: int, promised: int, things: str) -> None:
-    if found < promised:
-        raise ValueError(f"it is cut short, with {found:,} of {promised:,} {things}")
+def words_of(line: bytes) -> list[str]:
+    return line.decode("utf-8-sig", "replace").split()
 
 
 def columns_of(records: np.ndarray) -> dict[str, np.ndarray]:
@@ -75,7 +49,7 @@ def _has_more_digits(values: np.ndarray) -> bool:
         with np.errstate(all="ignore"):  # exact and non-finite values end as NaN
             error = np.abs(part.astype(np.float32) - part) - 3e-16 * part  # less float64's own
             steps = part * np.exp(np.log(10) * np.floor(1e-5 - np.log10(2 * error)))
-            if (np.abs(steps - steps.round()) > 1e-13 * steps).any():
+            if (np.abs(steps - steps.round()) > 1e-13 * steps).any() or np.inf in error:
                 return True
     return False
 
@@ -83,7 +57,7 @@ def _has_more_digits(values: np.ndarray) -> bool:
 def from_columns(columns: Mapping[str, np.ndarray], faces: Polygons | None = None) -> Cloud:
     """Columns named x, y and z in either case are the points, and the others are fields."""
     if not (axes := _find("xyz", columns)):
-        raise ValueError(f"it has no x, y and z, only {', '.join(columns)}")
+        raise Unreadable(f"it has no x, y and z, only {str(list(columns))[:200]}", "Name them so")
     fields = {name: column for name, column in columns.items() if name not in axes}
     # Whole axes are copied twice as fast as rows are put together.
     return assemble(np.stack([columns[name] for name in axes]).T, fields, faces)
@@ -93,8 +67,10 @@ def assemble(
     points: np.ndarray, fields: Mapping[str, np.ndarray], faces: Polygons | None = None
 ) -> Cloud:
     """A cloud in the machine's byte order, with triangles only if it has faces."""
-    if points.ndim != 2 or points.dtype.kind not in "fiu":
-        raise ValueError(f"its points should be (N, 3) numbers, not {points.shape} {points.dtype}")
+    if points.shape[1:] != (3,) or points.dtype.kind not in "fiu":
+        raise Unreadable(
+            f"its points are {points.shape} {points.dtype}", "Give (N, 3) numbers: x, y and z"
+        )
     check_count(len(points))
     single = points.dtype.kind == "f" and points.dtype.itemsize <= 4
     fields = {

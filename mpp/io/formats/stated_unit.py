@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from mpp.io.cloud import Cloud
+from mpp.io.formats.checks import Unreadable
 
 UNIT_KEY = "metres_per_unit"  # a comment's first word, or an array's name
 
@@ -21,5 +22,5 @@ def unit_in(comments: Iterable[Sequence[str]]) -> tuple[float, float, float] | N
 def as_unit(values: Sequence[str] | np.ndarray) -> tuple[float, float, float]:
     sizes = np.asarray(values, np.float64)
     if sizes.shape != (3,) or (sizes <= 0).any() or np.isinf(sizes).any():
-        raise ValueError(f"its {UNIT_KEY} should be three lengths, for x, y and z")
+        raise Unreadable(f"its {UNIT_KEY} is not three lengths", "Give one each for x, y and z")
     return tuple(sizes.tolist())

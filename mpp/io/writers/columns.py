@@ -49,10 +49,15 @@ def number_columns(fields: Fields) -> dict[str, np.ndarray]:
         if values.dtype.kind not in "biuf":
             raise ValueError(f"it holds only numbers, and {name!r} is text. Write .csv or .npz")
         dtype = {"?": "u1", "e": "<f4"}.get(values.dtype.char, values.dtype.newbyteorder("<"))
-        if (word := re.sub(r"[^\w.-]", "_", name) or "unnamed") != name:
+        if (word := _one_word(name)) != name:
             word = spare_name(word, {*fields, *columns})
         columns[word] = values.astype(dtype, copy=False)
     return columns
+
+
+def _one_word(name: str) -> str:
+    word = re.sub(r"[^\w.-]", "_", name).replace("end_header", "end-header")
+    return "unnamed" if word in ("", "_") else word  # `_` is PCD's padding
 
 
 def one_line(comment: str) -> str:

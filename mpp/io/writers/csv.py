@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 from collections.abc import Sequence
 from typing import BinaryIO
 
@@ -13,6 +14,8 @@ from mpp.io.units import UNITS
 from mpp.io.writers.columns import Fields, overlay, split_columns, with_axes
 
 _CHUNK = 1 << 16  # rows
+# Where decimals have commas, a spreadsheet also starts a cell after a semicolon, a tab or a line.
+_FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[ "]*[-=+@\uff0d\uff1d\uff0b\uff20])|^(?= *[\t\r])""")
 
 
 def write(file: BinaryIO, cloud: Cloud, fields: Fields, comments: Sequence[str]) -> None:
@@ -20,7 +23,8 @@ def write(file: BinaryIO, cloud: Cloud, fields: Fields, comments: Sequence[str])
     text = io.TextIOWrapper(file, "utf-8", newline="")
     table = csv.writer(text)
     units = dict(zip("xyz", map(_unit_name, cloud.unit or ()), strict=False))
-    table.writerow(f"{name} ({units[name]})" if name in units else inert(name) for name in columns)
+    names = (f"{name} ({units[name]})" if name in units else name for name in columns)
+    table.writerow(inert(" ".join(name.split())) for name in names)
     for start in range(0, len(cloud.stored), _CHUNK):
         cells = (_cells(values[start : start + _CHUNK]) for values in columns.values())
         table.writerows(zip(*cells, strict=True))
@@ -45,4 +49,4 @@ def _cells(values: np.ndarray) -> list:
 
 def inert(text: str) -> str:
     """`text` as a cell that a spreadsheet does not take for a formula."""
-    return f"'{text}" if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else text
+    return _FORMULA.sub("\\1'", text)

@@ -1,5 +1,6 @@
 """LAS and LAZ, through laspy. A cloud that came from one is written as a copy with more in it."""
 
+import io
 import math
 from collections.abc import Sequence
 from typing import BinaryIO
@@ -7,9 +8,11 @@ from typing import BinaryIO
 import numpy as np
 
 from mpp.io.cloud import COLOURS, Cloud
-from mpp.io.formats.las import COMMENTS, coordinates, laspy, load
+from mpp.io.formats.las import COMMENTS, as_points, laspy, load
+from mpp.io.formats.records import plain_colours
 from mpp.io.formats.stated_unit import unit_comments
 from mpp.io.writers.columns import Fields, number_columns, one_line, overlay, spare_name
+from mpp.io.writers.source import same_shape, source_file
 
 _NAME_BYTES = 32
 _WITH_COLOURS = {0: 2, 1: 3, 4: 5, 6: 7, 9: 10}  # for each point format that has none
@@ -18,10 +21,9 @@ _WITH_COLOURS = {0: 2, 1: 3, 4: 5, 6: 7, 9: 10}  # for each point format that ha
 def write(
     file: BinaryIO, cloud: Cloud, fields: Fields, comments: Sequence[str], compress: bool = False
 ) -> None:
-    if las := _source(cloud):
-        stored = set(las.point_format.dimension_names)
-        added = {name: values for name, values in cloud.fields.items() if name not in stored}
-        new = number_columns(overlay(added, fields))
+    if source := _source(cloud):
+        las, changed = source
+        new = number_columns(overlay(changed, fields))
         new = _set_aside(las, new) | new
         if set(COLOURS) <= set(new) and las.point_format.id in _WITH_COLOURS:
             las = _with_colours(las)
@@ -35,28 +37,44 @@ def write(
         if not _set_standard(las, name, values):
             if name in fields and name in reserved:
                 raise ValueError(f"LAS's own {name!r} cannot hold the new values. Rename them")
-            extra[spare_name(name, {*reserved, *new}) if name in reserved else name] = values
+            # laspy would mix up a dimension and an attribute of its own, such as `offsets`.
+            taken = name in reserved or hasattr(las, name) or hasattr(las.points, name)
+            extra[spare_name(name, {*reserved, *new}) if taken else name] = values
     _add_dimensions(las, extra)
     if comments:
         text = "\n".join(map(one_line, comments)).encode()[: 2**16 - 1]
         las.vlrs.append(laspy.VLR(*COMMENTS, text))
+    # lazrs would hide a full disk behind an error of its own.
+    packed = io.BytesIO()
     # Names in old headers are often not ASCII.
     with laspy.LasWriter(
-        file, las.header, compress, closefd=False, encoding_errors="ignore"
+        packed if compress else file, las.header, compress, closefd=False, encoding_errors="ignore"
     ) as out:
         out.write_points(las.points)
         if las.evlrs:
             out.write_evlrs(las.evlrs)
+    file.write(packed.getbuffer())
 
 
-def _source(cloud: Cloud) -> laspy.LasData | None:
-    """The file that the cloud came from, unless its points have changed since."""
-    if not (cloud.path and cloud.path.suffix.lower() in (".las", ".laz")):
+def _source(cloud: Cloud) -> tuple[laspy.LasData, Fields] | None:
+    """The cloud's file and the fields that differ from it, unless its points have changed too."""
+    if not (path := source_file(cloud, ".las", ".laz")):
         return None
-    las = load(cloud.path)
+    was = as_points(las := load(path))
+    if not same_shape(cloud, was):
+        return None
     for records in las.vlrs, las.evlrs or []:  # COPC's index would point at the old file's bytes
         records[:] = [record for record in records if record.user_id != "copc"]
-    return las if np.array_equal(coordinates(las), cloud.stored) else None
+    spellings = was.fields, plain_colours(was.fields)
+    return las, {
+        name: values
+        for name, values in cloud.fields.items()
+        if not any(name in old and _equal(values, old[name]) for old in spellings)
+    }
+
+
+def _equal(a: np.ndarray, b: np.ndarray) -> bool:
+    return np.array_equal(a, b, equal_nan=a.dtype.kind == "f")
 
 
 def _fresh(points: np.ndarray, coloured: bool) -> laspy.LasData:
@@ -122,7 +140,7 @@ def _set_standard(las: laspy.LasData, name: str, values: np.ndarray) -> bool:
 def _add_dimensions(las: laspy.LasData, columns: Fields) -> None:
     """Copies the rows as bytes. laspy's `add_extra_dims` goes through floats for scaled ones."""
     if long := [name for name in columns if len(name.encode()) > _NAME_BYTES]:
-        raise ValueError(f"LAS allows names of {_NAME_BYTES} bytes, and {long[0]!r} is longer")
+        raise ValueError(f"LAS allows names of {_NAME_BYTES} bytes. Shorten {long[0]!r}")
     if not columns:
         return
     old = las.points.array[:, None].view(np.uint8)  # (N, bytes)

@@ -7,8 +7,8 @@ import numpy as np
 
 from mpp.errors import needing_extra
 from mpp.io.cloud import COLOURS, Cloud
-from mpp.io.formats.pcd import read
-from mpp.io.formats.records import Reheaded
+from mpp.io.formats.pcd import MAX_VALUES, read
+from mpp.io.formats.records import read_header, words_of
 from mpp.io.formats.stated_unit import unit_comments
 from mpp.io.writers.columns import Fields, number_columns, one_line, overlay, with_axes
 from mpp.io.writers.source import kept_comments, same_shape, source_file
@@ -19,13 +19,16 @@ with needing_extra("pcd"):
 
 def write(file: BinaryIO, cloud: Cloud, fields: Fields, comments: Sequence[str]) -> None:
     columns = number_columns(with_axes(cloud, _packed(overlay(cloud.fields, fields))))
+    if len(columns) > MAX_VALUES:
+        raise ValueError(f"PCD is limited to {MAX_VALUES:,} values a point. Write .npz")
     types = [values.dtype for values in columns.values()]
     out = PointCloud.from_points(list(columns.values()), list(columns), types)
     lines = [f"# {one_line(comment)}".encode() for comment in (*unit_comments(cloud), *comments)]
     if (path := source_file(cloud, ".pcd")) and same_shape(cloud, read(path)):
-        with Reheaded(path) as source:
-            header = {keyword: words for keyword, *words in source.header("DATA")}
-        lines[:0] = kept_comments((each for each in source.own_header if each[:1] == b"#"), fields)
+        with path.open("rb") as source:
+            old = read_header(source, "DATA")
+        header = {keyword: words for keyword, *words in map(words_of, old)}
+        lines[:0] = kept_comments((line for line in old if line[:1] == b"#"), fields)
         grid = [int(word) for word in header.get("WIDTH", []) + header.get("HEIGHT", [])]
         if len(grid) == 2 and grid[0] * grid[1] == len(cloud.stored):
             out.metadata.width, out.metadata.height = grid

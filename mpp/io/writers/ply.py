@@ -6,13 +6,12 @@ from typing import BinaryIO
 import numpy as np
 
 from mpp.io.cloud import Cloud
-from mpp.io.formats.ply import Content, Element, as_points, load, type_codes
-from mpp.io.formats.records import PLY_TYPES
+from mpp.io.formats.ply import TYPES, Content, Element, as_points, load, type_codes
 from mpp.io.formats.stated_unit import unit_comments
 from mpp.io.writers.columns import Fields, number_columns, one_line, overlay, with_axes
 from mpp.io.writers.source import kept_comments, same_shape, source_file
 
-_NAMES = {np.dtype(f"<{code}"): name for name, code in PLY_TYPES.items()}
+_NAMES = {np.dtype(f"<{code}"): name for name, code in TYPES.items()}
 
 
 def write(file: BinaryIO, cloud: Cloud, fields: Fields, comments: Sequence[str]) -> None:

@@ -12,9 +12,9 @@ from mpp.io.formats.stated_unit import UNIT_KEY
 from mpp.io.writers.columns import Fields, spare_name
 
 
-def source_file(cloud: Cloud, suffix: str) -> Path | None:
+def source_file(cloud: Cloud, *suffixes: str) -> Path | None:
     path = cloud.path
-    return path if path and path.suffix.lower() == suffix and path.is_file() else None
+    return path if path and path.suffix.lower() in suffixes and path.is_file() else None
 
 
 def same_shape(cloud: Cloud, source: Cloud) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from mpp.errors import UserError, naming
 from mpp.io.cloud import Cloud
+from mpp.io.formats.checks import check_marks
 from mpp.io.formats.text.cells import is_number, number
 from mpp.io.formats.text.fields import is_whole, named_fields
 from mpp.io.formats.text.layout import Layout, find_layout, has_points
@@ -21,6 +22,7 @@ _NUMBERS = re.compile(rf"(?im)([\d.]|nan){_NEXT}{{2}}|^[-+.\d]+{_NEXT}$")
 
 
 def read(path: Path) -> Cloud:
+    check_marks(path, b"\n")
     with naming(path):
         try:
             with closing(blocks(path)) as text:
@@ -29,7 +31,7 @@ def read(path: Path) -> Cloud:
         except UnicodeDecodeError:
             raise UserError("It is not UTF-8 text. Save it as UTF-8.") from None
         except csv.Error as error:
-            raise UserError(f"It is not a table: {error}.") from None
+            raise UserError(f"It is not a table: {error}. Write a point a line.") from None
         if layout.header is None:
             _check_unnamed(layout, points, columns)
         _restore_long_integers(path, layout, mark, columns)

@@ -26,7 +26,7 @@ from mpp.io.formats.text.names import (
 )
 
 SAMPLE_ROWS = 16
-_TITLE = re.compile(r"\s*([^\W\d]+ [^\W\d]+ |[^\d,;|]+[:=])")  # "Made on 1 2 24", "Origin: 0 0 0"
+_TITLE = re.compile(r"\s*+([^\W\d]+ [^\W\d]+ |[^\d,;|]+[:=])")  # "Made on 1 2 24", "Origin: 0 0 0"
 
 
 @dataclass(frozen=True)
@@ -116,10 +116,10 @@ def _find_rows(lines: list[str]) -> tuple[str | None, list[_Row]]:
     if not (found := {separator: alike(rows) for separator, rows in found.items() if rows}):
         last = next((line for line in reversed(lines[:100]) if line.strip()), None)
         if last is None:
-            raise UserError("The file is empty.")
+            raise UserError("The file is empty. Copy it again, or export it anew.")
         raise UserError(
-            f"It has no rows of points, only lines such as {last[:60]!r}. A row needs x, y and z, "
-            "apart by spaces, tabs, commas, semicolons or |."
+            f"It has no rows of points, only lines such as {last[:60]!r}. Give each row x, y and "
+            "z, apart by spaces, tabs, commas, semicolons or |."
         )
     best = max(found, key=merit)
     return best, found[best]

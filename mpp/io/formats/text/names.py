@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 
 from mpp.errors import UserError
 from mpp.io.formats.text.cells import COMMENT, SEPARATORS, split
@@ -47,12 +48,13 @@ def readings(line: str, separator: str | None) -> list[list[str]]:
         for mark in dict.fromkeys([separator, *SEPARATORS]):
             found.append(split(text if mark else re.sub(r" (?=[(\[])|,(?= )", "", text), mark))
         found.append(re.split(r"\s{2,}", text.strip()))  # aligned names of several words
-    return [names for names in found if len(names) >= 3 and _PROSE.isdisjoint(names)]
+    cells = found[0] if separator else None  # between the rows' own marks, "from" is a name too
+    return [n for n in found if len(n) >= 3 and (n is cells or _PROSE.isdisjoint(n))]
 
 
 def metres_in(unit: str) -> float | None:
     """NaN for degrees, and None for what is no unit."""
-    if multiple := re.fullmatch(r"(\d+(\.\d+)?(e[-+]\d+)?) m", unit):
+    if multiple := re.fullmatch(r"(\d{1,20}(\.\d+)?(e[-+]\d\d?)?) m", unit):
         return float(multiple[1])
     words = _words(unit)
     return next((metres for name, metres in _METRES.items() if re.fullmatch(name, words)), None)
@@ -79,7 +81,8 @@ def _bare(name: str) -> str:
 
 def find_axes(names: list[str]) -> Axes | None:
     bare = list(map(_bare, names))
-    bare = [name if bare.count(name) == 1 else "" for name in bare]  # x1 is no better than x2
+    counts = Counter(bare)
+    bare = [name if counts[name] == 1 else "" for name in bare]  # x1 is no better than x2
     for known in [_parse(name)[0] for name in names], bare:  # x before pos_x
         plane = next((pair for pair in _PLANES if set(pair) <= set(known)), None)
         height = next((name for name in _HEIGHTS if name in known), None)

@@ -199,10 +199,12 @@ class _Reader:
             end = at + 1
             if lines[at].count('"') % 2 and _OPENING_QUOTE.search(lines[at]):
                 for later, text in enumerate(lines[end : end + 100], end):
-                    if text.count('"') % 2 and not _OPENING_QUOTE.search(text.split('"')[0] + '"'):
+                    before = text.split('"')[0]
+                    is_row = count_numbers(split(text.replace('"', ""), self.layout.separator)) >= 3
+                    if text.count('"') % 2 and not (is_row and _OPENING_QUOTE.search(f'{before}"')):
                         end = later + 1
                         break
-                    if count_numbers(split(text, self.layout.separator)) >= 3:
+                    if is_row:
                         break
             yield at, "\n".join(lines[at:end])
             at = end
@@ -255,7 +257,7 @@ def _float_or_nan(cell: str) -> float:
 
 def _tidy(text: str) -> str:
     """One spelling of a name, and one copy of it for all its rows."""
-    return sys.intern(unicodedata.normalize("NFC", text.strip()))
+    return sys.intern(unicodedata.normalize("NFC", text.strip().replace("\xa0", " ")))
 
 
 def _has_comment(block: str) -> bool:
