@@ -45,6 +45,10 @@ def config_name(config: str | Path) -> str:
 
 def load_config(config: str | Path, options: Mapping[str, Any] | None = None) -> Config:
     path, sources = find_config(config), dict[Path, str]()
+    if path.suffix not in (".py", ".json", ".yaml", ".yml"):
+        raise UserError(
+            f"{path} is no config. Give a .py, .yaml or .json file, or a config's name."
+        )
     try:
         with TemporaryDirectory() as scratch:
             readable = _with_real_bases(path, scratch, sources)
@@ -135,7 +139,7 @@ def _open_path(cfg: Config, key: str) -> None:
     section: Any = cfg
     for depth, name in enumerate(names := key.split(".")):
         above = ".".join(names[:depth])
-        if isinstance(section, Mapping | Config):
+        if isinstance(section, dict | Config):
             if depth + 1 < len(names) and section.get(name, {}) is None:
                 del section[name]  # mmengine merges nothing into None
             section = section.get(name, {})

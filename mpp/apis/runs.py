@@ -13,6 +13,7 @@ from mmengine.dist import is_distributed
 from mpp.apis.configs import require_loaders
 from mpp.datasets.folders.tree import listing_once
 from mpp.engine.config_check import check_config
+from mpp.engine.interrupts import Interrupted
 from mpp.engine.loaders import BatchReader
 from mpp.engine.rehearsal import RehearsalHook
 from mpp.engine.runner import Runner
@@ -75,11 +76,18 @@ def _running(cfg: Config, stage: str, changes: dict) -> Iterator[Runner]:
         runner = Runner.from_cfg(cfg)
     try:
         yield runner
+    except Interrupted:  # on all ranks. After an error on one, leaving could wait for the others
+        _leave_group(had_group)
+        raise
     except torch.OutOfMemoryError as error:
         raise UserError(
             f"{runner.device} ran out of memory. Lower {stage}_dataloader.total_batch_size; "
             "in training, optim_wrapper.accumulative_counts makes up for that."
         ) from error
-    if is_distributed() and not had_group:
+    _leave_group(had_group)
+
+
+def _leave_group(was_given: bool) -> None:
+    if is_distributed() and not was_given:
         dist.barrier()  # rank 0 may still be saving
         dist.destroy_process_group()

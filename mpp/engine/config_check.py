@@ -48,6 +48,11 @@ _TAKERS: dict[str, Callable] = {
     "model_wrapper_cfg": MMDistributedDataParallel,
     "compile": torch.compile,
 }
+_CLIPPERS: dict[str, Callable] = {
+    "norm": clip_grad_norm_,
+    "value": clip_grad_value_,
+    "percentile": PercentileClipper,
+}
 TOP_LEVEL: Options = {
     **dict.fromkeys(["model", "randomness", "env_cfg"], dict),
     **dict.fromkeys(
@@ -76,7 +81,7 @@ TOP_LEVEL: Options = {
 # Limits that nothing else holds a value to, by the end of its key.
 _ABOVE_ZERO = ("batch_size", "folds", "window_size", "max_norm", "clip_value", "logger.interval")
 _FROM_ZERO = ("num_workers", "num_digits", ".lr", "min_lr", "weight_decay", "warmup_epochs")
-_STOCK_HOOKS = ("runtime_info", "timer", "sampler_seed", "logger", "param_scheduler", "checkpoint")
+STOCK_HOOKS = ("runtime_info", "timer", "sampler_seed", "logger", "param_scheduler", "checkpoint")
 _IN_TRANSFORMS = ("transforms", "augmentations", "tiler")  # a model's other parts are in MODELS
 
 
@@ -149,21 +154,22 @@ class _Checker:
             constructor = registry.look_up(registry.OPTIM_WRAPPER_CONSTRUCTORS, constructor)
         if package(constructor) not in ("mpp", "mmengine"):  # it reads the section its own way
             return
-        extra = dict(constructor=Any, optimizer=dict, paramwise_cfg=dict | None, decay_all=bool)
+        extra: dict = dict(constructor=Any, optimizer=dict, paramwise_cfg=dict | None)
+        extra |= dict(decay_all=bool) if (ours := package(constructor) == "mpp") else {}
         self.components("optim_wrapper", registry.OPTIM_WRAPPERS, "OptimWrapper", **extra)
         for key, optimizer in self.find("optim_wrapper.optimizer"):
             with naming(f"{key}.type"):
-                kind = find_optimizer(optimizer.get("type"))
+                name = optimizer.get("type")
+                kind = find_optimizer(name) if ours else registry.look_up(registry.OPTIMIZERS, name)
             self.call(key, optimizer, kind, type=Any)
         for key, clipping in self.find("optim_wrapper.clip_grad"):
-            kinds = dict(norm=clip_grad_norm_, value=clip_grad_value_, percentile=PercentileClipper)
-            if (name := str(clipping.get("type", "norm"))) not in kinds:
-                raise unknown(f"{key}.type", name, kinds)
-            self.call(key, clipping, kinds[name], type=Any)
+            if (name := str(clipping.get("type", "norm"))) not in _CLIPPERS:
+                raise unknown(f"{key}.type", name, _CLIPPERS)
+            self.call(key, clipping, _CLIPPERS[name], type=Any)
 
     def hooks(self) -> None:
         hooks = self.cfg.get("default_hooks") or {}
-        names = {*_STOCK_HOOKS, *(name for name, hook in hooks.items() if _typed(hook))}
+        names = {*STOCK_HOOKS, *(name for name, hook in hooks.items() if _typed(hook))}
         for name, hook in hooks.items():
             # Switching off a hook that is not there, or changing one, is likely a slip.
             if name not in names and (hook or nearest(name, names, likeness=0.75)):

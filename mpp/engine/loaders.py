@@ -84,6 +84,11 @@ class TrainSampler(Sampler[Request]):
         self.size, self.seed, self.accumulation = size, seed, accumulation
         check_positive("optim_wrapper.accumulative_counts", accumulation)
         self.total_batch = min(total_batch, size // accumulation)
+        if size < accumulation:
+            raise UserError(
+                f"{size} samples cannot fill {accumulation} batches. "
+                "Lower optim_wrapper.accumulative_counts."
+            )
         if self.total_batch < self.world_size:
             raise UserError(
                 f"{size} samples at a total batch of {total_batch} leave nothing for some of the "

@@ -6,6 +6,7 @@ from typing import Any
 from mmengine.logging import MMLogger
 from mmengine.optim import OptimWrapper, _ParamScheduler
 
+from mpp.errors import UserError
 from mpp.registry import PARAM_SCHEDULERS
 
 
@@ -28,6 +29,12 @@ class WarmupCosineLR(_ParamScheduler):
             MMLogger.get_current_instance().warning(
                 f"All {end} epochs lie within the warm-up of {warmup_epochs}, so the rate stays "
                 "low. Lower param_scheduler.warmup_epochs."
+            )
+        peak = max(group.get("initial_lr", group["lr"]) for group in optimizer.param_groups)
+        if 0 < peak < min_lr:
+            raise UserError(
+                f"param_scheduler.min_lr, {min_lr:g}, is above the learning rate, {peak:g}. "
+                "Lower it, or raise optim_wrapper.optimizer.lr."
             )
         self.warmup = warmup_epochs * steps_per_epoch
         self.min_lr = min_lr

@@ -100,6 +100,8 @@ optim_wrapper.optimizer.lr=0,001 -> optim_wrapper.optimizer.lr + a number
 optim_wrapper.clip_grad=1.0 -> optim_wrapper.clip_grad + a dict
 optim_wrapper.clip_grad.max_norm=0 -> clip_grad.max_norm + above 0
 optim_wrapper.accumulative_counts=0 -> optim_wrapper.accumulative_counts + above 0
+optim_wrapper.accumulative_counts=99 -> 35 samples + Lower optim_wrapper.accumulative_counts
+optim_wrapper.optimizer.lr=1e-7 -> param_scheduler.min_lr + Lower it
 param_scheduler.warmup_epochs=-1 -> param_scheduler.warmup_epochs + 0 or more
 param_scheduler.convert_to_iter_based=no -> convert_to_iter_based + True or False
 param_scheduler.type=CosineAnnealingLR -> param_scheduler.warmup_epochs + CosineAnnealingLR
@@ -132,6 +134,7 @@ train per.py -> 'per.py' + Did you mean 'pre.py'
 train misspelt_top.py -> misspelt_top.py + 'param_schedular' + Did you mean 'param_scheduler'
 train misspelt_deep.py -> test_dataloader.dataset.sise + 'size'
 train misspelt_base.py -> misspelt_base.py + Did you mean 'mpp/pretrain_demo'
+test cls.pth cls.py -> cls.pth is no config + .py
 train unclosed.py -> unclosed.py + SyntaxError
 train helped.py --cfg-options rate=0.1 -> rate + helped.py + Set the keys
 train pre.py --no-validate --cfg-options val_dataloader.batchsize=1 -> val_dataloader.batchsize

@@ -138,7 +138,7 @@ def test_the_weights_bring_their_settings_but_not_their_recipe(maskpoint, tuned)
     assert after["data_preprocessor"]["up"] == "y"
     (log,) = tuned[1].glob("*/*.log")
     assert "model.backbone.width=16 (not 64)" in log.read_text()
-    assert "Loaded backbone and class_token" in log.read_text()
+    assert "Loaded backbone, class_token" in log.read_text()
 
 
 def test_the_same_config_tests_and_loads_the_result(tuned, tmp_path, capfd):
@@ -170,12 +170,15 @@ def test_the_same_config_resumes_with_its_clipping(maskpoint, tuned, tmp_path):
         ("model.backbone.embedder.pooled_width=None", "pooled_width was 6 and is now None"),
         ("model.data_preprocessor.up=z", "up was 'y' and is now 'z'"),
         ("model.backbone.mlp_ratio=2", r"fc1.weight is \(64, 16\), not \(32, 16\)"),
-        ("model.backbone.type=SceneEncoder", "has a PointTransformer .* needs a SceneEncoder"),
+        (
+            "model.backbone._delete_=True model.backbone.type=SceneEncoder",
+            "has a PointTransformer .* needs a SceneEncoder",
+        ),
     ],
 )
 def test_a_stated_setting_may_not_contradict_the_file(maskpoint, tuned, tmp_path, option, message):
     with pytest.raises(SystemExit, match=message):
-        train(tuned[0], tmp_path, "--init", maskpoint[1] / "epoch_2.pth", options=[option])
+        train(tuned[0], tmp_path, "--init", maskpoint[1] / "epoch_2.pth", options=option.split())
 
 
 def test_the_recipe_and_the_patch_size_may_be_stated(pretrained, tuned, tmp_path):
