@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # before anything imports Triton
 

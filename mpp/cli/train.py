@@ -1,7 +1,6 @@
 """Train a config."""
 
 import argparse
-import sys
 
 from mpp.cli.options import (
     add_precision_argument,
@@ -44,9 +43,5 @@ def run(args: argparse.Namespace) -> None:
     cfg = configure(args, options, loaders)
 
     from mpp.apis.runs import train
-    from mpp.engine.interrupts import Interrupted
 
-    try:
-        train(cfg, args.stop_after, validate=not args.no_validate)
-    except Interrupted as stop:
-        sys.exit(128 + stop.signal)  # not 0, or a script would take the run for finished
+    train(cfg, args.stop_after, validate=not args.no_validate)

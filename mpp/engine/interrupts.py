@@ -4,8 +4,8 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import Any
 
 import torch
@@ -23,20 +23,24 @@ class Interrupted(KeyboardInterrupt):
         self.signal = signal.Signals(number)
 
 
+@contextmanager
+def handling_signals(handler: Callable[[int, Any], None]) -> Iterator[None]:
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():  # no other gets signals
+            for number in signal.SIGINT, signal.SIGTERM:
+                stack.callback(signal.signal, number, signal.signal(number, handler))
+        yield
+
+
 class Interrupts(Hook):
     """Notes a signal for the training loop to find. As a hook, it cuts a validation short."""
 
     def __init__(self) -> None:
         self.number, self.since = 0, 0.0
 
-    @contextmanager
-    def deferred(self) -> Iterator[None]:
+    def deferred(self) -> AbstractContextManager:
         self.number = 0
-        with ExitStack() as stack:
-            if threading.current_thread() is threading.main_thread():  # no other gets signals
-                for number in signal.SIGINT, signal.SIGTERM:
-                    stack.callback(signal.signal, number, signal.signal(number, self._note))
-            yield
+        return handling_signals(self._note)
 
     def _note(self, number: int, _frame: Any) -> None:
         if not self.number:

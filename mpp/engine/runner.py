@@ -34,6 +34,7 @@ from mpp.engine.checkpoints import (
 )
 from mpp.engine.classes import check_head, check_same_classes, check_unseen, class_names
 from mpp.engine.compatibility import LOADING, RESUMING, Rules, check_compatible
+from mpp.engine.config_check import STOCK_HOOKS
 from mpp.engine.devices import pick_device, prepare_device
 from mpp.engine.distributed import (
     average_gradients,
@@ -44,6 +45,7 @@ from mpp.engine.distributed import (
 )
 from mpp.engine.inheritance import inherit_for_run
 from mpp.engine.loaders import LoaderConfig
+from mpp.engine.loops import TrainLoop
 from mpp.engine.scalars import LazyHub
 from mpp.engine.schedulers import WarmupCosineLR
 from mpp.engine.suiting import suit_to_folder
@@ -51,19 +53,16 @@ from mpp.engine.transfer import check_same_start, load_backbone
 from mpp.engine.work_dir import blaming_disk, claim, record_config
 from mpp.engine.workers import set_start_method, stop_workers
 from mpp.errors import UserError, blaming_config
+from mpp.evaluation import Metric
 from mpp.registry import (
     HOOKS,
     LOOPS,
     METRICS,
     MODELS,
-    PARAM_SCHEDULERS,
     RUNNERS,
     call_checked,
-    check_options,
     look_up,
 )
-
-_STOCK_HOOKS = ("runtime_info", "timer", "sampler_seed", "logger", "param_scheduler", "checkpoint")
 
 
 @RUNNERS.register_module()
@@ -182,6 +181,11 @@ class Runner(BaseRunner):
     def build_train_loop(self, loop: BaseLoop | dict) -> BaseLoop:
         if isinstance(loop, BaseLoop):
             return loop
+        if not issubclass(kind := look_up(LOOPS, loop.get("type", "TrainLoop")), TrainLoop):
+            raise UserError(
+                f"A run of {kind.__name__} could not be saved. Leave train_cfg.type out, for "
+                "TrainLoop, which also trains by epochs."
+            )
         accumulation = self.cfg.optim_wrapper.get("accumulative_counts", 1)
         config = call_checked(LoaderConfig, self._train_dataloader)
         tiler = getattr(self.bare_model, "tiler", None)
@@ -197,11 +201,11 @@ class Runner(BaseRunner):
         parts = {"dataloader": self._test_dataloader, "evaluator": self._test_evaluator}
         return LOOPS.build(loop, default_args={"type": "TestLoop", "runner": self, **parts})
 
+    def build_optim_wrapper(self, optim_wrapper: Any) -> Any:
+        with blaming_config("optim_wrapper"):
+            return super().build_optim_wrapper(optim_wrapper)
+
     def build_param_scheduler(self, scheduler: Any) -> Any:
-        for cfg in scheduler if isinstance(scheduler, list | tuple) else [scheduler]:
-            if isinstance(cfg, dict):
-                names = cfg.keys() - {"type", "convert_to_iter_based"}
-                check_options(look_up(PARAM_SCHEDULERS, cfg.get("type")), names)
         with blaming_config("param_scheduler"):
             return super().build_param_scheduler(scheduler)
 
@@ -209,7 +213,11 @@ class Runner(BaseRunner):
         if isinstance(evaluator, Evaluator):
             return evaluator
         metrics = evaluator if isinstance(evaluator, list) else [evaluator]
-        return Evaluator([METRICS.build(metric) for metric in metrics])
+        built = [METRICS.build(metric) for metric in metrics]
+        for metric in built:
+            if isinstance(metric, Metric):
+                metric.check_model(self.bare_model)
+        return Evaluator(built)
 
     def scale_lr(self, optim_wrapper: OptimWrapper, auto_scale_lr: dict | None = None) -> None:
         ratio = call_checked(self._rate_scale, auto_scale_lr or {})
@@ -226,7 +234,7 @@ class Runner(BaseRunner):
     def register_default_hooks(self, hooks: dict | None = None) -> None:
         """None switches any hook off. mmengine allows that for its own six only."""
         hooks = hooks or {}
-        super().register_default_hooks({k: v for k, v in hooks.items() if v or k in _STOCK_HOOKS})
+        super().register_default_hooks({k: v for k, v in hooks.items() if v or k in STOCK_HOOKS})
 
     def register_hook(self, hook: Hook | dict, priority: Any = None) -> None:
         if isinstance(hook, dict):

@@ -84,9 +84,9 @@ def test_training_goes_on_without_a_compiler(tmp_path):
 
 
 def test_a_users_mistake_is_raised_and_not_blamed_on_the_compiler(tmp_path):
-    options = {"compile": dict(backend="eager"), "model.masker.ratio": 0.01}
-    runner = build("point_mae", tmp_path, options)
-    with pytest.raises(UserError, match="hides 0 of 10 patches"):
+    options = {"compile": dict(backend="eager"), "model.moco.queue_size": 2}
+    runner = build("maskpoint", tmp_path, options)
+    with pytest.raises(UserError, match="overflows the queue"):
         runner.train()
     assert "compiled step failed" not in log(runner)
 

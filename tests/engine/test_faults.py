@@ -182,3 +182,18 @@ def test_an_epochs_mean_loss_counts_the_steps_before_a_stop(config, tmp_path):
     history = json.loads((tmp_path / "history.json").read_text())
     assert len(losses) == 4
     assert history["1"]["loss"] == pytest.approx(sum(losses) / 4)
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("default_hooks.visualization.type=DetectionHook", "draws a Detector, not a Classifier"),
+        ("default_hooks.visualization.out_dir={}/pictures", "pictures"),
+        ("val_evaluator.0.type=PretextLoss", "use Accuracy"),
+        ("train_cfg.type=EpochBasedTrainLoop", "Leave train_cfg.type out"),
+    ],
+)
+def test_what_would_fail_late_fails_at_once(classifier_config, tmp_path, option, message):
+    with pytest.raises(SystemExit, match=message):
+        train(classifier_config, tmp_path, options=[option.format(classifier_config)])
+    assert not scalars(tmp_path)

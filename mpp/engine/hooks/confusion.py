@@ -1,31 +1,23 @@
 """Showing which classes a model confuses."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from mmengine.dist import all_gather_object, is_main_process
-from mmengine.hooks import Hook
 
-from mpp.engine.hooks.picture import publish_picture
+from mpp.engine.hooks.picture import PictureHook
 from mpp.evaluation.accuracy import confusion_matrix
 from mpp.io.atomic import write_json
+from mpp.models.tasks import Classifier
 from mpp.registry import HOOKS
 from mpp.visualization import draw_confusion
 
 
 @HOOKS.register_module()
-class ConfusionMatrixHook(Hook):
-    """Writes `confusion_matrix.json` and `.png` after a test, and after a run's last validation.
+class ConfusionMatrixHook(PictureHook):
+    """Writes `confusion_matrix.json` and `.png` after a test or a run's last validation."""
 
-    Args:
-        out_dir: Where they go, if not in the work folder.
-    """
-
-    priority = "LOWEST"
-
-    def __init__(self, out_dir: str | None = None) -> None:
-        self.out_dir = out_dir
+    draws = Classifier
 
     def _before_epoch(self, runner: Any, mode: str = "train") -> None:
         self.pairs: list[tuple[int, int]] = []
@@ -47,6 +39,6 @@ class ConfusionMatrixHook(Hook):
             return
         truth, predicted = np.array(pairs).T
         counts = confusion_matrix(truth, predicted, len(classes))
-        path = Path(self.out_dir or runner.work_dir, "confusion_matrix.png")
-        publish_picture(runner, draw_confusion(counts, classes), path, step)
-        write_json(path.with_suffix(".json"), {"classes": classes, "counts": counts.tolist()})
+        self.publish(runner, draw_confusion(counts, classes), "confusion_matrix", step)
+        table = {"classes": classes, "counts": counts.tolist()}
+        write_json(self.folder / "confusion_matrix.json", table)

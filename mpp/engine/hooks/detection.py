@@ -1,11 +1,10 @@
 """Showing the boxes that a model finds."""
 
-from pathlib import Path
 from typing import Any
 
-from mpp.engine.hooks.picture import publish_picture
 from mpp.engine.hooks.samples import SampleHook
 from mpp.errors import UserError
+from mpp.models.tasks.detector import SURE_SCORE, Detector
 from mpp.ops import turn_boxes_up, turn_up
 from mpp.registry import HOOKS
 from mpp.visualization import Detected, draw_detections
@@ -21,8 +20,10 @@ class DetectionHook(SampleHook[Detected]):
         out_dir: Where it goes, if not in the work folder.
     """
 
+    draws = Detector
+
     def __init__(
-        self, num_clouds: int = 2, min_score: float = 0.3, out_dir: str | None = None
+        self, num_clouds: int = 2, min_score: float = SURE_SCORE, out_dir: str | None = None
     ) -> None:
         super().__init__(num_clouds, out_dir)
         if not 0 <= min_score <= 1:
@@ -41,6 +42,6 @@ class DetectionHook(SampleHook[Detected]):
             sample["box_labels"].numpy(),
         )
 
-    def write(self, runner: Any, kept: list[Detected], folder: Path, step: int) -> None:
+    def write(self, runner: Any, kept: list[Detected], step: int) -> None:
         picture = draw_detections(kept, self.reader.metainfo["box_classes"])
-        publish_picture(runner, picture, folder / "detection.png", step)
+        self.publish(runner, picture, "detection", step)

@@ -5,7 +5,7 @@ from typing import Any
 from mmengine.hooks import Hook
 from torch import nn
 
-from mpp.errors import check_positive
+from mpp.errors import UserError, check_positive
 from mpp.registry import HOOKS
 
 
@@ -14,6 +14,8 @@ class NormMomentumHook(Hook):
     """Halves the momentum of the running statistics every `period` epochs, down to `last`."""
 
     def __init__(self, first: float = 0.1, last: float = 0.01, period: int = 20) -> None:
+        if not 0 <= last <= first <= 1:
+            raise UserError(f"NormMomentumHook needs 0 <= last <= first <= 1, got {last}, {first}.")
         self.first, self.last, self.period = first, last, check_positive("period", period)
 
     def before_train_epoch(self, runner: Any) -> None:

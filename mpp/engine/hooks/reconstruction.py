@@ -1,21 +1,20 @@
 """Drawing what the model does with hidden patches."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import torch
 from mmengine.dist import master_only
-from mmengine.hooks import Hook
 
-from mpp.engine.hooks.picture import publish_picture
+from mpp.engine.hooks.picture import PictureHook
 from mpp.errors import UserError, check_positive
+from mpp.models.selfsup.base import MaskedPretrainer
 from mpp.registry import HOOKS
 from mpp.visualization.reconstruction import draw_occupancy, draw_reconstructions, probe_occupancy
 
 
 @HOOKS.register_module()
-class ReconstructionHook(Hook):
+class ReconstructionHook(PictureHook):
     """Draws what a pretraining method makes of the same shapes and masks, at each evaluation.
 
     The latest picture is `reconstruction.png`. All go to the visualiser's back ends.
@@ -26,7 +25,7 @@ class ReconstructionHook(Hook):
         thresholds: For MaskPoint, a row of the points whose occupancy exceeds each.
     """
 
-    priority = "LOWEST"
+    draws = MaskedPretrainer
 
     def __init__(
         self,
@@ -34,11 +33,11 @@ class ReconstructionHook(Hook):
         out_dir: str | None = None,
         thresholds: Sequence[float] = (0.5, 0.7, 0.9),
     ) -> None:
+        super().__init__(out_dir)
         if not thresholds or not all(0 <= threshold < 1 for threshold in thresholds):
             raise UserError(f"thresholds must be probabilities below 1, got {thresholds}.")
         self.thresholds = sorted(thresholds)
         self.num_shapes = check_positive("num_shapes", num_shapes)
-        self.out_dir = out_dir
 
     def after_val_epoch(self, runner: Any, metrics: Any = None) -> None:
         self._draw(runner, runner.val_dataloader.dataset)
@@ -57,5 +56,4 @@ class ReconstructionHook(Hook):
             picture = draw_occupancy(probed, self.thresholds, up)
         else:
             picture = draw_reconstructions(predictions, up)
-        path = Path(self.out_dir or runner.work_dir, "reconstruction.png")
-        publish_picture(runner, picture, path, runner.epoch)
+        self.publish(runner, picture, "reconstruction", runner.epoch)

@@ -1,16 +1,15 @@
 """What the hooks that look at single predictions share."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from mmengine.dist import all_gather_object, is_main_process
-from mmengine.hooks import Hook
 
+from mpp.engine.hooks.picture import PictureHook
 from mpp.errors import check_positive
 
 
-class SampleHook[T](Hook):
+class SampleHook[T](PictureHook):
     """Gathers a few predictions from all ranks, in a test and in a run's last validation.
 
     Args:
@@ -18,17 +17,15 @@ class SampleHook[T](Hook):
         out_dir: Where the files go, if not in the work folder.
     """
 
-    priority = "LOWEST"
-
     def __init__(self, num_clouds: int = 6, out_dir: str | None = None) -> None:
+        super().__init__(out_dir)
         self.num_clouds = check_positive("num_clouds", num_clouds)
-        self.out_dir = out_dir
 
     def keep(self, runner: Any, index: int, sample: dict) -> T:
         """What `write` needs of a prediction."""
         raise NotImplementedError
 
-    def write(self, runner: Any, kept: list[T], folder: Path, step: int) -> None:
+    def write(self, runner: Any, kept: list[T], step: int) -> None:
         """Runs in the main process only."""
         raise NotImplementedError
 
@@ -58,8 +55,7 @@ class SampleHook[T](Hook):
     def _finish(self, runner: Any, step: int) -> None:
         kept = {index: c for part in all_gather_object(self.kept) for index, c in part.items()}
         if kept and is_main_process():
-            folder = Path(self.out_dir or runner.work_dir)
-            self.write(runner, [kept[index] for index in sorted(kept)], folder, step)
+            self.write(runner, [kept[index] for index in sorted(kept)], step)
 
 
 def numbered(batch: dict, outputs: list[dict]) -> Iterator[tuple[int, dict]]:

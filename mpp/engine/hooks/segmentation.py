@@ -6,10 +6,10 @@ from typing import Any
 
 from mmengine.hooks import Hook
 
-from mpp.engine.hooks.picture import publish_picture
 from mpp.engine.hooks.samples import SampleHook, numbered
 from mpp.errors import UserError
 from mpp.io.cloud import Cloud
+from mpp.models.tasks import Segmentor
 from mpp.ops import turn_up
 from mpp.registry import HOOKS
 from mpp.visualization import Labelled, draw_segmentations, save_labelled
@@ -22,6 +22,8 @@ class SegmentationHook(SampleHook[Labelled]):
     Writes `segmentation.png`, and `segmentation/<cloud>_{truth,prediction}.ply`.
     """
 
+    draws = Segmentor
+
     def keep(self, runner: Any, index: int, sample: dict) -> Labelled:
         points, truth = sample["points"], sample.get("point_labels")
         if runner.bare_model.tiler:
@@ -32,10 +34,10 @@ class SegmentationHook(SampleHook[Labelled]):
         predicted = sample["pred_point_labels"].numpy()
         return Labelled(title, points.numpy(), predicted, None if truth is None else truth.numpy())
 
-    def write(self, runner: Any, kept: list[Labelled], folder: Path, step: int) -> None:
-        names, folder = self.reader.metainfo["point_classes"], folder / "segmentation"
+    def write(self, runner: Any, kept: list[Labelled], step: int) -> None:
+        names, folder = self.reader.metainfo["point_classes"], self.folder / "segmentation"
         picture = draw_segmentations(kept, names, scenes=bool(runner.bare_model.tiler))
-        publish_picture(runner, picture, folder.with_suffix(".png"), step)
+        self.publish(runner, picture, "segmentation", step)
         for cloud in kept:
             stem = re.sub(r"\W+", "_", cloud.title)
             for kind, labels in {"truth": cloud.truth, "prediction": cloud.predicted}.items():
