@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mpp.errors import UserError
+from mpp.datasets.scenes import NamedScenes
 from mpp.ops import turn_boxes_up, turn_up
 
 
@@ -17,7 +17,7 @@ class BoxedScene(NamedTuple):
     box_labels: np.ndarray  # (K,)
 
 
-class BoxDataset:
+class BoxDataset(NamedScenes):
     """Whole scenes with a box around each object, served z-up.
 
     A batch has `index`, `points` (B, N, 3), `boxes` (B, K, 6) and `box_labels` (B, K). Smaller
@@ -25,11 +25,8 @@ class BoxDataset:
     that hold no box have the label -1.
 
     Args:
-        names: Of the split's scenes, in order.
         classes: The names of the boxes' classes, in label order.
         up: The up axis of the files.
-        origin: Where the scenes come from, for the log.
-        caveat: Why scores are not comparable with published ones, if they are not.
     """
 
     def __init__(
@@ -42,17 +39,12 @@ class BoxDataset:
         origin: str | None = None,
         caveat: str | None = None,
     ) -> None:
-        if not names:
-            raise UserError(f"The {split} split of {type(self).__name__} has no scenes.")
-        self.split, self.names, self.origin, self.caveat = split, list(names), origin, caveat
-        self.metainfo: dict = {"box_classes": list(classes), "up": up}
+        super().__init__(split, names, {"box_classes": list(classes), "up": up}, origin)
+        self.caveat = caveat
 
     def read(self, index: int) -> BoxedScene:
         """As the files have it, checked."""
         raise NotImplementedError
-
-    def __len__(self) -> int:
-        return len(self.names)
 
     def get_batch(self, indices: Sequence[int]) -> dict[str, Tensor]:
         scenes = list(map(self.read, indices))

@@ -31,6 +31,7 @@ ROOMS = {
 }
 _SPELLING = {name.lower(): name for names in ROOMS.values() for name in names}
 _STRAY_BYTE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
+_ROW = re.compile(r"(\s+-?[0-9]+(\.[0-9]*)?){6}\s*")
 _EXPECTED = """\
 S3DIS is a folder with Area_<n>/<room>/Annotations/<class>_<i>.txt, or with the prepared rooms,
 Area_<n>_<room>.npy. `mpp data prepare s3dis` says where to ask for it, and converts it."""
@@ -63,7 +64,7 @@ class S3DIS(SceneDataset):
         # By default both usual folders count, as the release may be only partly converted.
         self.rooms = find_rooms(root if data_root else Path(self.usual_roots[0]).parent.resolve())
         if not self.rooms:
-            raise UserError(f"There is no room in {root}.\n{_EXPECTED}")
+            raise UserError(f"There is no room in {root}. Check --data-root.\n{_EXPECTED}")
         areas = [area for area in ROOMS if (area == test_area) == (release_split(split) == "test")]
         names = [name for name in self.rooms if _area(name) in areas]
         rows = split_rows(split, np.array(list(map(_area, names))))
@@ -142,7 +143,7 @@ def _mend(line: str, number: int, path: Path) -> str:
     if not _STRAY_BYTE.search(line):
         return line
     guesses = (_STRAY_BYTE.sub(filling, line) for filling in ("", " "))
-    mended = next((g for g in guesses if re.fullmatch(r"(\s+-?\d+\.?\d*){6}\s*", f" {g}")), "")
+    mended = next((guess for guess in guesses if _ROW.fullmatch(f" {guess}")), "")
     outcome = f"Read it as {mended!r}" if mended else "Dropped it"
     print_log(f"Line {number} of {path} has a stray byte. {outcome}.", "current", WARNING)
     return mended

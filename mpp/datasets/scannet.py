@@ -2,10 +2,11 @@
 
 import csv
 import json
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,6 @@ from mpp.io.lists import read_entries
 from mpp.io.reading import read_points
 from mpp.registry import DATASETS
 
-USUAL_ROOTS = ("data/scannet",)
 OFFICIAL_SIZES = {"train": 1201, "val": 312}
 # By NYU40 id, in label order.
 CLASSES = {
@@ -28,6 +28,7 @@ CLASSES = {
     10: "bookshelf", 11: "picture", 12: "counter", 14: "desk", 16: "curtain", 24: "refrigerator",
     28: "shower curtain", 33: "toilet", 34: "sink", 36: "bathtub", 39: "garbage bin",
 }  # fmt: skip
+SCAN_NAME = r"scene\d{4}_\d\d"
 NUM_POINTS = 50_000
 LABEL_TABLE = "scannetv2-labels.combined.tsv"
 _NYU40_IDS = range(41)  # 0 is unannotated
@@ -56,7 +57,7 @@ class ScanNet(BoxDataset):
         up: The files' up axis, where it is not z and `up_axis.txt` does not say so.
     """
 
-    usual_roots = USUAL_ROOTS
+    usual_roots = ("data/scannet",)
 
     def __init__(
         self,
@@ -112,7 +113,16 @@ def read_split(root: Path, split: str) -> list[str]:
     listing = root / f"meta_data/scannetv2_{split}.txt"
     if not listing.is_file():
         raise UserError(f"Cannot find {listing}. {WHERE_LISTS_ARE}")
-    return read_entries(listing)
+    return read_scan_names(listing)
+
+
+def read_scan_names(listing: Path) -> list[str]:
+    """A line that named no scan would let a validation scan into pretraining."""
+    names = [PureWindowsPath(entry).name for entry in read_entries(listing)]
+    for name in names:
+        if not re.fullmatch(SCAN_NAME, name):
+            raise UserError(f"{listing} lists {name!r}. A line is a name such as scene0011_00.")
+    return names
 
 
 def read_scan(root: Path, name: str) -> Scan:
@@ -181,6 +191,6 @@ def _parsing(path: Path) -> Iterator[Path]:
         raise UserError(f"Cannot find {path}. Get it from ScanNet, and add it as a --source.")
     try:
         yield path
-    except (ValueError, LookupError, TypeError, OverflowError) as error:
+    except (ValueError, LookupError, TypeError, OverflowError, RecursionError, csv.Error) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise UserError(f"Cannot use {path}: {cause}. Get it again.") from error

@@ -17,16 +17,15 @@ from mpp.datasets.scannet import (
     ScanNet,
     cut_by_room,
     draw_rows,
+    read_scan_names,
 )
 from mpp.datasets.splits import count_caveat, release_split
 from mpp.errors import UserError
 from mpp.io.atomic import write_json
 from mpp.io.clouds import read_npy
-from mpp.io.lists import read_entries
 from mpp.io.sens import read_sens
 from mpp.registry import DATASETS
 
-USUAL_ROOTS = ("data/ScanNet",)
 OFFICIAL_SIZES = {"scans": 1507, "frames": 25404}  # of MaskPoint's catalog
 CATALOG = "catalog_medium.json"
 FRAMES = "scannet"
@@ -49,7 +48,7 @@ class ScanNetMedium:
         with_validation_scans: Train on those frames too, as the published models did.
     """
 
-    usual_roots = USUAL_ROOTS
+    usual_roots = ("data/ScanNet",)
 
     def __init__(
         self,
@@ -63,7 +62,7 @@ class ScanNetMedium:
         names, official = read_catalog(self.root), OFFICIAL_SIZES["frames"]
         self.origin = "all scans, the validation scans included"
         if is_test or not with_validation_scans:
-            scans = set(read_entries(listing := find_validation_list(self.root)))
+            scans = set(read_scan_names(listing := find_validation_list(self.root)))
             names = [name for name in names if (name.partition("/")[0] in scans) == is_test]
             official = _VALIDATION_FRAMES if is_test else official - _VALIDATION_FRAMES
             self.origin = f"the scans {'in' if is_test else 'not in'} {listing}"
@@ -128,11 +127,11 @@ def write_catalog(root: Path) -> None:
 def read_catalog(root: Path) -> list[str]:
     try:
         names = json.loads((root / CATALOG).read_bytes())
-    except ValueError:
+    except (ValueError, RecursionError):
         names = None
     if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
         raise UserError(f'{root / CATALOG} should be a JSON list of "<scan>/<frame>.npy".')
-    return names
+    return [name.replace("\\", "/") for name in names]
 
 
 def read_frame(root: Path, name: str) -> np.ndarray:

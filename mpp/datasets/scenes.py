@@ -16,19 +16,42 @@ class Scene(NamedTuple):
     labels: np.ndarray | None  # (N,), with -1 for points to ignore
 
 
-class SceneDataset:
+class NamedScenes:
+    """A split's scenes, whatever is marked in them.
+
+    Args:
+        names: Of the scenes, in order.
+        origin: Where they come from, for the log.
+    """
+
+    caveat: str | None = None  # why scores are not comparable with published ones, if they are not
+
+    def __init__(
+        self, split: str, names: Sequence[str], metainfo: dict, origin: str | None
+    ) -> None:
+        self.split, self.names, self.metainfo, self.origin = split, list(names), metainfo, origin
+        if not names:
+            raise UserError(f"{self._title()} has no scenes. Check --data-root.")
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def _title(self) -> str:
+        origin = f" ({self.origin})" if self.origin else ""
+        return f"The {self.split} split of {type(self).__name__}{origin}"
+
+
+class SceneDataset(NamedScenes):
     """Scenes of any size, each read only when it is asked for, and served z-up.
 
     A batch has `index`, and lists of whole scenes' `points` and `point_labels`. To train, the
     runner draws blocks from them with the model's tiler.
 
     Args:
-        names: Of the split's scenes, in order.
         classes: The names of the points' classes, in label order.
         up: The up axis of the files.
         official: The names of the scenes that the official split has.
         partial: Whether a test split may lack some of those.
-        origin: Where the scenes come from, for the log.
     """
 
     def __init__(
@@ -42,19 +65,15 @@ class SceneDataset:
         partial: bool = False,
         origin: str | None = None,
     ) -> None:
-        self.split, self.names, self.origin, self.caveat = split, list(names), origin, None
+        super().__init__(split, names, {"point_classes": list(classes), "up": up}, origin)
         self.official_size = None if official is None else len(official)
-        self.metainfo: dict = {"point_classes": list(classes), "up": up}
-        title = f"The {split} split of {type(self).__name__}" + (f" ({origin})" if origin else "")
-        if not names:
-            raise UserError(f"{title} has no scenes. Check --data-root.")
         if official is None or set(official) == set(names):
             return
         missing = sorted(set(official) - set(names))
         if missing and split in ("test", "hidden") and not partial:
             raise UserError(
-                f"{title} lacks {len(missing):,} of its {len(official):,} scenes, starting with "
-                f"{missing[0]}. Restore them, or pass --partial to go on with the rest."
+                f"{self._title()} lacks {len(missing):,} of its {len(official):,} scenes, starting "
+                f"with {missing[0]}. Restore them, or pass --partial to go on with the rest."
             )
         self.caveat = (
             f"This copy's {split} split has {len(official) - len(missing):,} of the "
@@ -79,9 +98,6 @@ class SceneDataset:
         if not len(points) or not np.isfinite(points).all():
             raise UserError(f"{self.sources(index)[0]} is empty, or has a NaN or infinite point.")
         return Scene(turn_up(torch.tensor(points), self.metainfo["up"], "z").numpy(), labels)
-
-    def __len__(self) -> int:
-        return len(self.names)
 
     def get_batch(self, indices: Sequence[int]) -> dict[str, Any]:
         points, labels = zip(*map(self.load, indices), strict=True)

@@ -10,7 +10,7 @@ from mpp.datasets.release import check_point_labels, find_release, first_present
 from mpp.datasets.splits import release_split
 from mpp.errors import UserError
 from mpp.io.clouds import read_table
-from mpp.io.lists import check_present, read_entries
+from mpp.io.lists import check_present, read_text
 from mpp.registry import DATASETS
 
 # Each synset's category, and how many parts it has. Parts are numbered through them in this order.
@@ -107,10 +107,11 @@ class ShapeNetPart(ObjectDataset):
 
 def _read_list(path: Path) -> list[tuple[str, str]]:
     """Each shape's synset and name."""
+    text = read_text(path)
     try:
-        entries = json.loads("".join(read_entries(path)))
+        entries = json.loads(text)
         shapes = [(entry.parent.name, entry.name) for entry in map(PureWindowsPath, entries)]
-    except (json.JSONDecodeError, TypeError) as error:
+    except (ValueError, TypeError, RecursionError) as error:
         raise UserError(f"{path} should be a JSON list of shapes' paths: {error}") from error
     for synset, name in shapes:
         if synset not in CATEGORIES:

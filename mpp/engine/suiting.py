@@ -91,6 +91,8 @@ def _set_classes(cfg: Config, metainfo: dict) -> str | None:
         return None
     if "num_classes" in cfg.model.head and not is_stated(cfg, "model.head.num_classes"):
         cfg.model.head.num_classes = len(names)
+    ids = map(str, metainfo.get("label_ids", names))  # which show how classes.txt was read
+    names = [n if n == key else f"{n} ({key})" for n, key in zip(names, ids, strict=True)]
     return f"Found {len(names)} classes: {', '.join(names)}."
 
 

@@ -3,8 +3,12 @@
 import dataclasses
 import io
 import json
+import os
 import pickle
+import re
+import resource
 import shutil
+import signal
 import stat
 import subprocess
 import sys
@@ -22,6 +26,7 @@ from mpp.apis.data import placing, preparing, releases
 from mpp.cli import main
 from tests import support
 from tests.support import REAL_MODELNET, needs_real_modelnet, random_clouds, write_hdf5
+from tests.support_forks import forked, outcome
 
 LIST = "ShapeNet-55/train.txt"
 
@@ -309,11 +314,61 @@ def test_a_damaged_entry_leaves_no_file(data):
     assert contents("data") == {}
 
 
-def test_one_process_at_a_time(data, shapenet, monkeypatch):
-    arguments, answers = ["prepare", "shapenet55", "--data-root", "release"], []
-    monkeypatch.setattr(preparing, "_place_files", lambda *_: answers.append(data(*arguments)[0]))
-    data(*arguments)
-    assert "Another process is preparing" in answers[0]
+def prepare_rooms(root, cache=None):
+    if cache:
+        os.environ["MPP_CACHE"] = cache
+    return preparing.prepare("s3dis", ["a.zip"], root)
+
+
+@pytest.fixture
+def rooms():
+    """What an undisturbed run makes of an archive with raw rooms and a prepared one."""
+    for room in range(1, 6):
+        write_room(Path("release"), f"Area_5/office_{room}", f"2 3 {room} 0 0 0\n")
+    np.save("release/Area_1_WC_1.npy", np.zeros((3, 7)))
+    pack("a.zip", contents("release"))
+    return contents(prepare_rooms("alone"))
+
+
+def test_two_processes_prepare_one_folder_at_once(rooms):
+    with forked(prepare_rooms, "root") as first, forked(prepare_rooms, "root") as second:
+        assert contents(outcome(first)) == contents(outcome(second)) == rooms
+
+
+def test_two_processes_with_their_own_caches_convert_into_one_folder(rooms):
+    Path("root").mkdir()
+    shutil.copy("alone/Area_1_WC_1.npy", "root")
+    with forked(prepare_rooms, "root", "a") as first, forked(prepare_rooms, "root", "b") as second:
+        assert outcome(first) == outcome(second) == Path("root").absolute()
+    assert contents("root") == rooms
+
+
+@pytest.mark.parametrize("writes", range(5))  # a file placed, two unpacked, a record and a room
+def test_preparation_goes_on_after_a_kill_and_leaves_no_litter(rooms, writes):
+    def die_while_writing():
+        left = iter([True] * writes)
+        os.fsync = lambda _: next(left, False) or os.kill(os.getpid(), signal.SIGKILL)
+        prepare_rooms("root")
+
+    with forked(die_while_writing) as process:
+        process.join(60)
+        assert process.exitcode == -signal.SIGKILL
+    assert list(Path("root").rglob("*.partial"))
+    assert contents(prepare_rooms("root")) == rooms
+
+
+def test_preparation_goes_on_after_a_full_disk(rooms, data):
+    def prepare_without_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200))
+        sys.stderr = io.StringIO()
+        with pytest.raises(SystemExit) as stop:
+            main(["data", "prepare", "s3dis", "--source", "a.zip", "--data-root", "root"])
+        return stop.value.code
+
+    with forked(prepare_without_room) as process:
+        assert re.search("Cannot write to .*root.*Make room", outcome(process))
+    assert not contents("root")
+    assert contents(prepare_rooms("root")) == rooms
 
 
 def test_mistakes(data):
@@ -347,6 +402,7 @@ def server(monkeypatch, shapenet):
                 return self.send_error(404 if self.body is None else 416)
             self.send_response(206 if start else 200)
             self.send_header("Content-Length", len(self.body) - start)
+            self.send_header("ETag", '"1"')
             self.end_headers()
             self.wfile.write(self.body[start : self.cut])
 

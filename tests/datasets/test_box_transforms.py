@@ -160,6 +160,9 @@ def test_scenes_without_boxes_are_cropped_too():
         ("SampleScene", {"num_points": -1}, "SampleScene .* got -1"),
         ("RandomTurn", {"limit": -5}, "got -5"),
         ("RandomTurn", {"step": 0}, "step .* got 0"),
+        ("RandomFlip", {"up": "w"}, "'w'"),
+        ("RandomJitter", {"limit": -1}, "limit .* got 0.01, -1"),
+        ("SamplePoints", {"num_points": 0}, "num_points .* got 0"),
         ("RandomFlip", {"axes": "xw"}, "'w'"),
     ],
 )

@@ -8,7 +8,8 @@ import torch
 
 from mpp.datasets import ObjectFolder, PartFolder, SceneFolder
 from mpp.datasets.fitting import fit_object
-from mpp.datasets.folders.tree import FileTree
+from mpp.datasets.folders.tree import FileTree, listing_once
+from mpp.datasets.synthetic.rooms import sample_room
 from mpp.errors import UserError
 from mpp.io.reading import read_points
 from mpp.io.results import record_result
@@ -262,6 +263,7 @@ def test_ignored_labels_may_be_named_and_counted_and_must_exist(tmp_path, ignore
         "# in order\nground\ntall tree\nwater\n",
         "9: water\n1 unused\n2,ground\n6 tall tree\n",
         "Class ID,Name\n9,water  # lakes\n2,ground\n6,tall tree\n",
+        '"id","name",\n"2.0","ground",\n,,\n"6.0","tall tree",\n"9.0","water",\n',
         "name\tid\nwater\t9\nground: 2\ntall tree 6\n",
     ],
 )
@@ -269,6 +271,34 @@ def test_classes_txt_names_the_ids(tmp_path, listing):
     put(tmp_path, "a.npy", np.c_[POINTS, IDS])
     put(tmp_path, "classes.txt", listing)
     assert PartFolder(str(tmp_path)).metainfo["point_classes"] == ["ground", "tall tree", "water"]
+
+
+@pytest.mark.parametrize(
+    ("ids", "ignored", "listing", "expected"),
+    [
+        ([0, 1, 2], [], "a b c d", "a b c"),
+        ([1, 2, 3], [], "a b c", "a b c"),
+        ([1, 3], [], "a b c", "a c"),
+        ([0, 1, 2], [0], "a b", "a b"),
+        ([0, 1, 2], [0], "unlabelled a b", "a b"),
+        ([0, 1, 2], ["a"], "a b c", "b c"),
+        ([1, 2], [], "Void a b", "a b"),
+        ([0, 1, 2], [0], "a b c", None),  # from 0, or from 1 with no point of c
+        ([0, 1, 3], [0], "a b c", None),
+        ([1, 2, 255], [255], "a b c", None),
+        ([1, 2], [], "a b c", None),
+        ([0, 1, 2], [], "a b", None),
+    ],
+)
+def test_a_list_without_numbers_must_have_one_meaning(tmp_path, ids, ignored, listing, expected):
+    put(tmp_path, "a.npy", np.c_[RANDOM.rand(3 * len(ids), 3), ids * 3])
+    put(tmp_path, "classes.txt", listing.replace(" ", "\n"))
+    if expected:
+        shapes = PartFolder(str(tmp_path), ignore_labels=ignored)
+        assert shapes.metainfo["point_classes"] == expected.split()
+    else:
+        with pytest.raises(UserError, match=r"classes\.txt .* Start each line with its label"):
+            PartFolder(str(tmp_path), ignore_labels=ignored)
 
 
 @pytest.mark.parametrize(
@@ -317,3 +347,39 @@ def test_a_lone_scan_is_cut_into_strips_in_metres_with_survey_precision(tmp_path
         points, labels = SceneFolder(str(tmp_path), split, units="cm").load(0)
         found = ((points[:, 1] - 5e6) * 100).round()
         assert sorted(found) == list(wanted) and np.array_equal(labels, found % 2)
+
+
+def test_a_folder_of_rooms_in_feet_or_on_their_side_needs_the_flag_and_one_hall_does_not(tmp_path):
+    def write(folder, changes):
+        for seed, change in enumerate(changes):
+            room = sample_room(5000, np.random.default_rng(seed))
+            put(tmp_path, f"{folder}/{seed}.npy", np.c_[change(room.points), room.labels])
+        return str(tmp_path / folder)
+
+    def to_feet(points):
+        return points / 0.3048
+
+    feet, lying = write("feet", [to_feet] * 3), write("lying", [lambda p: p[:, [1, 2, 0]]] * 3)
+    for root, message, flag in (
+        (feet, "--units ft", {"units": "ft"}),
+        (lying, "--up y", {"up": "y"}),
+    ):
+        with pytest.raises(UserError, match=rf"0\.npy: .*{message}"):
+            SceneFolder(root)
+        assert 2.3 < np.ptp(SceneFolder(root, **flag).load(0).points[:, 2]) < 3.1
+    assert SceneFolder(write("hall", [to_feet, np.array, np.array])).names
+
+
+def test_a_run_lists_its_folder_once_whatever_files_come(tmp_path):
+    root = fill(tmp_path, "train/0.npy", "test/0.npy")
+    with listing_once():
+        ObjectFolder(root, labelled=False, num_points=8)
+        fill(tmp_path, "test/1.npy")
+        assert len(ObjectFolder(root, "test", False, 8)) == 1
+    assert len(ObjectFolder(root, "test", False, 8)) == 2
+
+
+@pytest.mark.parametrize("points", [np.ones((9, 3)), np.c_[RANDOM.rand(9, 2), np.zeros(9)]])
+def test_an_object_of_one_spot_or_flat_stays_finite(tmp_path, points):
+    put(tmp_path, "a.npy", points)
+    assert ObjectFolder(str(tmp_path), labelled=False, num_points=4)[0]["points"].abs().max() <= 1

@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 import torch
 
+from mpp import datasets
 from mpp.datasets import ModelNet40, ShapeNet55, SyntheticObjects
 from mpp.errors import UserError
+from mpp.registry import DATASETS
 from tests.ops.test_searches import brute_farthest
 from tests.support import REAL_MODELNET, needs_real_modelnet, write_modelnet, write_shapenet
 
@@ -92,6 +94,30 @@ def test_missing_data_says_what_where_and_how(kind, tmp_path):
     assert all(
         part in str(error.value) for part in (str(tmp_path), ".txt", "https://", "--data-root")
     )
+
+
+READERS = [n for n in datasets.__all__ if n in DATASETS.module_dict and "Synthetic" not in n]
+ARGUMENTS = {
+    "ModelNetFewShot": {"way": 5, "shot": 10},
+    "PointDA10": {"domain": "modelnet"},
+    "ScanObjectNN": {"variant": "OBJ-BG"},
+}
+
+
+@pytest.mark.parametrize("state", ["absent", "empty", "a file", "another release"])
+@pytest.mark.parametrize("name", READERS)
+def test_every_data_set_names_a_wrong_folder_and_the_remedy(tmp_path, name, state):
+    root = tmp_path / "data"
+    if state == "a file":
+        root.touch()
+    elif state != "absent":
+        root.mkdir()
+    if state == "another release":
+        (root / "sun_rgbd").mkdir()
+        (root / "sun_rgbd/000001.mat").write_text("MATLAB")
+    with pytest.raises(UserError, match=f"(?s){root}.*--data-root") as error:
+        DATASETS.build({"type": name, "data_root": str(root), **ARGUMENTS.get(name, {})})
+    assert len(str(error.value).replace(str(root), "")) < 600
 
 
 def test_too_few_points_name_the_file(release):

@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 from mpp.datasets import BallTiler, ColumnTiler
+from mpp.datasets.doubts import find_doubt
 from mpp.datasets.synthetic.rooms import sample_room
 from mpp.datasets.tilers import check_room, suit_columns
 from mpp.datasets.tilers import columns as module
 from mpp.errors import UserError
+from mpp.io.reading import as_cloud
 from mpp.registry import TRANSFORMS
 from tests.datasets.test_storeys import HALL, REAL, RNG, moved, room, sheet, shell
 
@@ -51,6 +53,28 @@ def test_a_large_scan_in_centimetres_is_refused_from_patches_of_it(monkeypatch):
     assert sum(searched) < 20_000
 
 
+def doubt(points, up="z", units=None, up_is_stated=False):
+    return find_doubt(as_cloud(points), up, units, up_is_stated)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_room_in_feet_or_on_its_side_is_doubted_until_that_is_stated(seed):
+    cos, sin = np.cos(seed), np.sin(seed)
+    points = room(seed) @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]] + (4e5, 5e6, 300)
+    y_up, feet = points[:, [1, 2, 0]], points / 0.3048
+    assert "Pass --up y, or --up z" in doubt(y_up) and "Pass --up z, or" in doubt(points, "y")
+    assert "Pass --units m or --units ft" in doubt(feet)
+    assert doubt(points) == doubt(y_up, "y") == doubt(points, "y", "m", up_is_stated=True) == ""
+    assert doubt(feet, units="ft") == doubt(feet, units="m") == ""
+
+
+def test_other_scenes_raise_no_doubt():
+    tower = np.vstack([moved(ROOM, z=3.3 * storey) for storey in range(3)])
+    flat, spot = AERIAL * (1, 1, 0), np.ones((2000, 3))
+    for points in STREET, AERIAL, shell((0, 80), (0, 1.5), 2.7), tower, ROOM[:120], flat, spot:
+        assert doubt(points) == ""
+
+
 def test_a_lidar_scan_on_its_side_is_refused():
     with pytest.raises(UserError, match="on its side"):
         balls(STREET[:, [0, 2, 1]])
@@ -74,6 +98,8 @@ def test_real_scenes_are_taken():
     for points in rooms:
         columns(points[:, :3])
         check_room(points[:, :3])
+        assert doubt(points[:, :3]) == ""
+        assert len(points) < 1000 or "--units ft" in doubt(points[:, :3] / 0.3048)
     balls(np.fromfile(next(REAL.glob("semantickitti/*/*/*/*.bin")), "<f4").reshape(-1, 4)[:, :3])
 
 

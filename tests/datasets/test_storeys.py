@@ -60,6 +60,15 @@ def test_stacked_rooms_are_parted(seed, slab):
         assert np.abs(storey.points - (points - points.min(0))).max() < 1e-5
 
 
+@pytest.mark.parametrize("count", [600, 1000])
+def test_sparse_storeys_without_ceilings_are_parted(count):
+    for seed in range(10):
+        rooms = [sample_room(count, RNG(2 * seed + step)) for step in (0, 1)]
+        lower, upper = (each.points[each.labels != 1] for each in rooms)
+        found = heights(np.vstack([lower, moved(upper, z=3.3)]))
+        assert np.abs(found - np.append(lower[:, 2], upper[:, 2])).max() < 0.05
+
+
 def test_no_block_mixes_storeys():
     lower, upper = room(0), room(1)
     both, tiler = np.vstack([lower, moved(upper, z=3.3)]), ColumnTiler(256, 2, 2)
@@ -104,6 +113,12 @@ ONE_FLOOR = {
     "an office in a hall": [HALL, shell((0, 5), (0, 5), 2.65)],
     "foliage": [sheet((0, 12), (0, 12), 0), RNG(0).uniform((0, 0, 3), (12, 12, 9), (40_000, 3))],
     "reflections": [OFFICE, OFFICE[OFFICE[:, 2] > 0.5][::20] * (1, 1, -1)],
+    "a roof beside a hedge": [
+        without(sheet((0, 20), (0, 20), 0), (5, 5, -1), (15, 15, 1)),
+        sheet((0, 20), 0, (0, 1.8)),
+        sheet((5, 15), (5, 15), 4),
+        sheet((5, 15), 10, (4, 6)),
+    ],
     "strays": [OFFICE, RNG(1).uniform(-500, 500, (30, 3))],
 }
 

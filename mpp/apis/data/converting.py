@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+from filelock import FileLock
 from tqdm import tqdm
 
 from mpp.apis.data.findings import some_of
@@ -12,6 +13,8 @@ from mpp.apis.data.release import Conversion
 from mpp.errors import UserError
 from mpp.io.atomic import write_text
 
+_RECORDS = ".mpp-converted"
+
 
 def convert_scenes(conversion: Conversion, scenes: dict[str, Files], root: Path) -> None:
     """A scene that fails does not hold up the others, and is an error at the end."""
@@ -19,7 +22,9 @@ def convert_scenes(conversion: Conversion, scenes: dict[str, Files], root: Path)
     scenes = {s: files for s, files in scenes.items() if not _is_done(conversion, s, files, root)}
     for scene, files in tqdm(scenes.items(), "Converting", unit="scene", disable=not scenes):
         try:
-            _convert(conversion, scene, files, root)
+            (root / _RECORDS).mkdir(parents=True, exist_ok=True)
+            with FileLock(root / _RECORDS / ".lock"):  # against a process with another cache
+                _convert(conversion, scene, files, root)
         except UserError as error:
             failures[scene] = error
     if failures:
@@ -33,7 +38,7 @@ def convert_scenes(conversion: Conversion, scenes: dict[str, Files], root: Path)
 def _record(scene: str, files: Files, root: Path) -> tuple[Path, str]:
     """Where the names and sizes of a scene's sources are kept, and what they are now."""
     lines = sorted(f"{name.as_posix()} {entry.size}\n" for name, entry in files.items())
-    return root / ".mpp-converted" / scene.replace("/", "_"), "".join(lines)
+    return root / _RECORDS / scene.replace("/", "_"), "".join(lines)
 
 
 def _is_done(conversion: Conversion, scene: str, files: Files, root: Path) -> bool:

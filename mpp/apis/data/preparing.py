@@ -33,6 +33,21 @@ def prepare(
         data_root: The data set's own folder, if not its usual one.
     """
     release = release_named(name)
+    work = cache_folder() / "preparing"
+    work.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(work / f"{release.name}.lock")  # not the root's, which the work may change
+    try:
+        turn = lock.acquire(blocking=False)
+    except Timeout:
+        print(f"Waiting for another process that prepares {release.name}.", file=sys.stderr)
+        turn = lock.acquire()
+    with turn:
+        return _prepare(release, sources, data_root, work)
+
+
+def _prepare(
+    release: Release, sources: Sequence[str | Path], data_root: str | Path | None, work: Path
+) -> Path:
     root = release.root(data_root)
     at_hand = [root]
     if release.conversion and not data_root:  # another usual root is for the raw release
@@ -42,14 +57,9 @@ def prepare(
         raise UserError(f"{root} is not a folder. Pass an archive as --source.")
     if (root / release.inner).is_dir():
         root /= release.inner
-    work = cache_folder() / "preparing" / hashlib.sha256(bytes(root.resolve())).hexdigest()[:16]
-    fetched = work / "download"  # kept until it is unpacked in full
+    key = hashlib.sha256(bytes(root.resolve())).hexdigest()[:16]
+    fetched = work / key / "download"  # kept until it is unpacked in full
     with Plan(release, root) as plan:
-        try:
-            work.mkdir(parents=True, exist_ok=True)
-            plan.enter_context(FileLock(work / "lock", timeout=0))
-        except Timeout:
-            raise UserError(f"Another process is preparing {root}. Wait for it.") from None
         if sources:
             for source in sources:
                 _add(plan, Path(source).expanduser().absolute())
@@ -58,9 +68,15 @@ def prepare(
             _add(plan, fetched)
         if (usual := plan.layout_root()) and not data_root and not root.exists():
             root = release.root(usual)
-        _place_files(plan, root)
-        if release.conversion:
-            convert_scenes(release.conversion, plan.scenes, root)
+        try:
+            _place_files(plan, root)
+            if release.conversion:
+                convert_scenes(release.conversion, plan.scenes, root)
+        except OSError as error:
+            raise UserError(
+                f"Cannot write to {root}: {error}. Make room and run this again, or pass another "
+                "--data-root."
+            ) from error
     fetched.unlink(missing_ok=True)
     return root
 
@@ -91,6 +107,7 @@ def _fetch(release: Release, root: Path, path: Path) -> None:
         )
     if not path.exists():
         print(f"Fetching {release.url}. The data set's own terms apply.", file=sys.stderr)
+        path.parent.mkdir(exist_ok=True)
         try:
             download(release.url, path, _read_through)
         except UserError as error:

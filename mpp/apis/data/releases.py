@@ -14,7 +14,7 @@ from mpp.errors import unknown
 _STANFORD = "https://shapenet.cs.stanford.edu/media"
 _POINT_BERT = "https://github.com/lulutang0608/Point-BERT"
 _SCANNET_TERMS = "Sign ScanNet's terms of use, as https://github.com/ScanNet/ScanNet describes."
-_SCAN = r"scene\d{4}_\d\d"
+_SCAN = scannet.SCAN_NAME
 # The scans of the benchmark's test set have no labels, and are in neither data set.
 _RAW_SCAN = rf"(?<!scans_test/{_SCAN}/)(?P<scene>{_SCAN})"
 _MODELNET = {
@@ -135,7 +135,7 @@ RELEASES = (
     ),
     Release(
         "scannet",
-        scannet.USUAL_ROOTS,
+        datasets.ScanNet.usual_roots,
         {
             "meta_data": rf"scannetv2_(train|val)\.txt|{scannet.LABEL_TABLE}",
             "scannet_train_detection_data": rf"{_SCAN}_({'|'.join(scannet.Scan._fields)})\.npy",
@@ -152,7 +152,7 @@ RELEASES = (
     ),
     Release(
         "scannet_medium",
-        scannet_medium.USUAL_ROOTS,
+        datasets.ScanNetMedium.usual_roots,
         {
             "": f"{scannet_medium.CATALOG}|{scannet_medium.VALIDATION_LIST}",
             scannet_medium.FRAMES: rf"{_SCAN}/\d+\.npy",

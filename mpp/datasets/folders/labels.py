@@ -122,7 +122,7 @@ def _as_id(value: object) -> str:
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
     if isinstance(value, str) and value.strip().isdecimal():  # 01 and 1 are one label
-        value = int(value)
+        value = int(value) if len(value) < 20 else float(value)
     if isinstance(value, str) or value != value:  # NaN
         return str(value).strip()
     if not isinstance(value, int | float) or not float(value).is_integer():

@@ -11,12 +11,19 @@ _COMMENT = re.compile(r"(^|[ \t])#.*", re.MULTILINE)
 _HEADER = re.compile(
     r"((id|index|value|code|number|label|class|category|name)(e?s)?[\W_]*)+", re.IGNORECASE
 )
-_NUMBERED = (r"(?P<id>-?\d+)[\s,;:=]+(?P<name>.+)", r"(?P<name>.+?)[\s,;:=]+(?P<id>-?\d+)")
+_NO_CLASS = re.compile(
+    r"un(labell?ed|classified|annotated|known|defined)|void|ignored?|none|noise|background",
+    re.IGNORECASE,
+)
+_ID, _GAP = r"(?P<id>-?\d{1,18})(\.0*)?", r"[\s,;:=]++"
+_NUMBERED = (rf"{_ID}{_GAP}(?P<name>.+)", rf"(?P<name>.*?[^\s,;:=]){_GAP}{_ID}")
 
 
 def read_names(listing: Path, found: Collection[str], ignored: Collection[str]) -> dict[str, str]:
-    """A name for each id. A plain list follows the ids `found`, with or without the `ignored`."""
-    lines = split_entries(_COMMENT.sub("", read_text(listing)), listing)
+    """A name for each id. A list without numbers must have one meaning for the ids `found`."""
+    rows = _COMMENT.sub("", read_text(listing)).replace('"', "").splitlines()
+    # Spreadsheets quote cells, and pad rows with empty ones.
+    lines = split_entries("\n".join(row.strip(" \t,;") for row in rows), listing)
     if len(lines) > 1 and _HEADER.fullmatch(lines[0]):
         del lines[0]
     readings = [[m for line in lines if (m := re.fullmatch(form, line))] for form in _NUMBERED]
@@ -26,12 +33,21 @@ def read_names(listing: Path, found: Collection[str], ignored: Collection[str]) 
             raise UserError(f"{listing} needs a number of its own on every line, or on none.")
         return names
     ids = sorted(filter(str.isdecimal, found), key=int)
-    for listed in ids, [key for key in ids if key not in ignored]:
-        if len(listed) == len(lines):
-            return dict(zip(listed, lines, strict=True))
-    if "0" in ids and "0" not in ignored:
-        return {str(label): name for label, name in enumerate(lines)}
-    raise UserError(
-        f"{listing} has {len(lines)} names for the labels {', '.join(ids)}. Start each line "
-        f"with its label, as in '{ids[0]} {lines[0]}'."
-    )
+    kept = [key for key in ids if key not in ignored]
+    if (names := _only_reading(lines, ids, kept)) is None:
+        raise UserError(
+            f"{listing} has {len(lines)} names for the labels {', '.join(ids)}, and it is unclear "
+            f"which is whose. Start each line with its label, as in '{kept[0]} {lines[0]}'."
+        )
+    return names
+
+
+def _only_reading(lines: list[str], ids: list[str], kept: list[str]) -> dict[str, str] | None:
+    """A list may count from 0 or from 1 and name absent classes, or name just the labels found."""
+    counted = [[str(start + place) for place in range(len(lines))] for start in (0, 1)]
+    fitting = [keys for keys in (ids, kept, *counted) if len(keys) == len(lines)]
+    readings = [dict(zip(keys, lines, strict=True)) for keys in fitting if {*kept} <= {*keys}]
+    # A name such as "unlabelled" tells which line is that of an ignored or absent label.
+    readings = [r for r in readings if not any(_NO_CLASS.fullmatch(r[k]) for k in kept)] or readings
+    meanings = {tuple(reading[key] for key in kept) for reading in readings}
+    return readings[0] if len(meanings) == 1 else None

@@ -1,10 +1,13 @@
 """A folder of scans with a label for each point."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from mpp.datasets.cache import Fields, load_packed
+from mpp.datasets.doubts import find_doubt
 from mpp.datasets.folders.labels import PointLabels
 from mpp.datasets.folders.tree import find_tree
 from mpp.datasets.scenes import Scene, SceneDataset
@@ -18,6 +21,7 @@ from mpp.registry import DATASETS
 
 # Of a lone scan, as shares of its points along its longer side.
 _STRIPS = {"train": (0, 0.8), "fit": (0, 0.7), "val": (0.7, 0.8), "test": (0.8, 1)}
+_JUDGED = 5  # files, for the up axis and the unit
 
 
 @DATASETS.register_module()
@@ -60,6 +64,7 @@ class SceneFolder(SceneDataset):
             origin=f"{origin}, {self.labels.origin}",
         )
         self.metainfo |= self.labels.metainfo | ({"units": units} if units else {})
+        self._check_assumed(up_is_stated=bool(up) or (tree.root / "up_axis.txt").exists())
 
     def read(self, index: int) -> Scene:
         cloud = read_points(self.files[index])
@@ -73,6 +78,20 @@ class SceneFolder(SceneDataset):
 
     def identity(self, index: int) -> list:
         return [*super().identity(index), self.units, self.strip, self.labels.identity()]
+
+    def _check_assumed(self, up_is_stated: bool) -> None:
+        """The files share an axis and a unit, so most must raise a doubt: a hall may be one."""
+        root, names = self.tree.root, self.tree.names
+        files = [root / name for name in names[:: math.ceil(len(names) / _JUDGED)]]
+        given = self.metainfo["up"], self.units, up_is_stated
+
+        def read() -> Iterator[Fields]:
+            yield {"doubt": np.array([find_doubt(read_points(file), *given) for file in files])}
+
+        found = load_packed("SceneDoubts", {"root": str(root), "given": given}, files, None, read)
+        doubts = [f"{file}: {d}" for file, d in zip(files, found["doubt"], strict=True) if d]
+        if len(doubts) > len(files) / 2:
+            raise UserError(doubts[0])
 
     def _cut(self, scene: Scene, start: float, end: float) -> Scene:
         ground = np.delete(scene.points, "xyz".index(self.metainfo["up"]), axis=1)

@@ -87,7 +87,7 @@ class ColumnTiler(Tiler):
             check_heights(points, np.concatenate(heights), self.scale, share=0.3)
 
     def identity(self) -> list:
-        return [type(self).__name__, _CELL, "storeys"]
+        return [type(self).__name__, _CELL, "storeys and slabs"]
 
     def label(self, points: np.ndarray, score: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """Of a very dense scan a sample is labelled, and each point takes the nearest label."""

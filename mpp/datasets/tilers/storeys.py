@@ -36,8 +36,9 @@ def find_storeys(points: np.ndarray) -> Iterator[Storey]:
         floor = level_floor(part[:, 2])
         origin = np.array([part[:, 0].min(), part[:, 1].min(), floor], np.float64)
         local = (part - origin).astype(np.float32)  # subtracted in float64
-        grid, span, upstairs = ground_grid(local), (floor, floor), None
-        if (ground := follow_ground(local, grid)) is not None:
+        grid, span = ground_grid(local), (floor, floor)
+        upstairs = _over_slab(local[:, 2], grid)
+        if upstairs is None and (ground := follow_ground(local, grid)) is not None:
             # What overhangs a level floor passes for higher ground, until its storey is found.
             lowest = np.quantile(ground, 0.05)
             if np.mean((ground < lowest + 2 * SLICE) | (ground > lowest + _LOWEST * SLICE)) > 0.95:
@@ -50,6 +51,28 @@ def find_storeys(points: np.ndarray) -> Iterator[Storey]:
             yield Storey(rows, local, span)
         else:
             waiting += [rows[upstairs], rows[~upstairs]]
+
+
+def _over_slab(heights: np.ndarray, grid: Grid) -> np.ndarray | None:
+    """Which points (N,) lie over a gap through the whole scene, with a floor and walls on top.
+
+    No scanner sees into a slab, so this shows however sparse or ragged the floor is.
+    """
+    if grid.side > _COARSEST:
+        return None
+    slices = (heights / SLICE).clip(0, _HIGHEST + _WALL).astype(np.int32)
+    counts = np.bincount(slices)
+    for gap in range(_LOWEST, len(counts) - _WALL - 1):
+        above = counts[gap + 1 : gap + 1 + _WALL]
+        wall = np.median(above)  # the points in a slice
+        is_gap = wall >= 6 and counts[gap] <= min(wall / 50, above[0])
+        if is_gap and above[:3].max() >= 2 * wall and above[2:].all() and counts[:_WALL].all():
+            floor, below = (
+                grid.holding(rows) for rows in (abs(slices - gap - 2) < 2, slices < gap)
+            )
+            if (floor & below).sum() > min(floor.sum(), below.sum()) / 2:  # unlike under a roof
+                return slices > gap
+    return None
 
 
 class _Slices:

@@ -116,7 +116,8 @@ class RandomFlip(nn.Module):
 
     def __init__(self, axes: str | None = None, up: str = "z") -> None:
         super().__init__()
-        self.axes = ["xyz".index(checked_axis(axis)) for axis in axes or "xyz".replace(up, "")]
+        axes = axes or "xyz".replace(checked_axis(up), "")
+        self.axes = ["xyz".index(checked_axis(axis)) for axis in axes]
 
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         signs = batch["points"].new_ones(len(batch["points"]), 1, 3)
@@ -137,6 +138,8 @@ class RandomJitter(nn.Module):
         super().__init__()
         if not 0 <= chance <= 1:
             raise UserError(f"RandomJitter needs a chance from 0 to 1, got {chance}.")
+        if not (sigma >= 0 and limit >= 0):
+            raise UserError(f"RandomJitter needs a sigma and a limit from 0, got {sigma}, {limit}.")
         self.sigma, self.limit, self.chance = sigma, limit, chance
 
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:

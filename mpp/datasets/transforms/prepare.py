@@ -37,7 +37,7 @@ class SamplePoints(nn.Module):
 
     def __init__(self, num_points: int) -> None:
         super().__init__()
-        self.num_points = num_points
+        self.num_points = check_positive("SamplePoints' num_points", num_points)
 
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         points = batch["points"]
