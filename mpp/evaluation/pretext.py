@@ -4,6 +4,7 @@ from statistics import fmean
 
 import numpy as np
 
+from mpp.errors import UserError
 from mpp.evaluation.base import Metric
 from mpp.models import MaskPoint, PointMPP
 from mpp.models.selfsup.base import MaskedPretrainer
@@ -21,7 +22,10 @@ class PretextLoss(Metric):
         return isinstance(model, MaskedPretrainer)
 
     def measure(self, sample: dict) -> dict[str, float]:
-        return {name: float(value) for name, value in sample.items() if name.startswith("loss")}
+        losses = {name: float(value) for name, value in sample.items() if name.startswith("loss")}
+        if not losses:
+            raise UserError("This model predicts no `loss...`. Remove the metric PretextLoss.")
+        return losses
 
     def compute_metrics(self, results: list[dict[str, float]]) -> dict[str, float]:
         losses = {name: fmean(result[name] for result in results) for name in results[0]}

@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from mpp.errors import UserError
 from mpp.models.settings import SettingError, checked, number
 from mpp.ops import take
 from mpp.registry import MODELS
@@ -50,6 +51,11 @@ class Masker(nn.Module):
             scores = self.score(centres)
         else:
             scores = torch.cat(draw_per_sample(self.score, centres, indices)).to(centres.device)
+        if scores.shape != centres.shape[:2]:
+            raise UserError(
+                f"{type(self).__name__}.score must give a number for each patch, "
+                f"{tuple(centres.shape[:2])}, but gave {tuple(scores.shape)}."
+            )
         return Mask(*scores.argsort(dim=1, stable=True).split([total - hidden, hidden], 1))
 
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.metrics import accuracy_score, mean_squared_error
 
+from mpp.errors import UserError
 from mpp.evaluation import PositionError, PretextLoss
 from mpp.evaluation.pretext import OccupancyAccuracy
 
@@ -30,6 +31,11 @@ def test_losses_weigh_each_sample_alike_whatever_its_batch():
     metric.process(None, [dict(loss_a=1, loss_b=0, points=5), dict(loss_a=1, loss_b=0, points=5)])
     metric.process(None, [dict(loss_a=4, loss_b=3, points=5)])
     assert metric.evaluate(3) == {"pretext/loss": 3, "pretext/loss_a": 2, "pretext/loss_b": 1}
+
+
+def test_no_loss_is_not_a_loss_of_0():
+    with pytest.raises(UserError, match="PretextLoss"):
+        PretextLoss().process(None, [dict(pred_label=1)])
 
 
 def test_occupancy_accuracy_leaves_out_ambiguous_queries():

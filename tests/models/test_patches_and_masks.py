@@ -1,8 +1,10 @@
 import pytest
 import torch
 
+import mpp
 from mpp.errors import UserError
 from mpp.models import BlockMasker, KNNGrouper, RandomMasker
+from tests.support import train
 
 
 def test_patches_are_the_nearest_points_less_their_centre():
@@ -12,6 +14,14 @@ def test_patches_are_the_nearest_points_less_their_centre():
     nearest = torch.cdist(centres, points).argsort()[..., :5]
     expected = torch.stack([cloud[rows] for cloud, rows in zip(points, nearest, strict=True)])
     torch.testing.assert_close(contents + centres[:, :, None], expected)
+
+
+def test_a_cloud_too_small_for_the_model_is_refused(config):
+    model, small = mpp.get_model(config), torch.randn(1, 6, 3)
+    with pytest.raises(UserError, match=r"64 points .* a cloud of 6 points"):
+        model.data_preprocessor({"points": small})
+    with pytest.raises(UserError, match="8 samples from a cloud of 6 points"):
+        model(small)
 
 
 def test_the_first_centre_is_random_in_training():
@@ -63,3 +73,38 @@ def test_a_fixed_mask_belongs_to_its_sample(masker):
 def test_a_mask_must_hide_some_and_show_some(ratio):
     with pytest.raises(UserError, match="ratio"):
         RandomMasker(ratio)(torch.randn(1, 8, 3))
+
+
+def test_a_score_of_the_wrong_shape_is_named():
+    masker = RandomMasker()
+    masker.score = lambda centres: centres[..., 2:]
+    with pytest.raises(UserError, match=r"score must .* \(2, 8\), but gave \(2, 8, 1\)"):
+        masker(torch.randn(2, 8, 3))
+
+
+LOW_MASKER = """
+from mpp.models import Masker
+from mpp.registry import MODELS
+
+@MODELS.register_module()
+class LowMasker(Masker):
+    def score(self, centres):
+        return -centres[..., 2]
+"""
+
+
+def test_a_new_masker_takes_one_small_file_and_a_config_line(config, tmp_path):
+    (tmp_path / "low_masker.py").write_text(LOW_MASKER)
+    (own := tmp_path / "low.py").write_text(
+        f"_base_ = {str(config)!r}\n"
+        "custom_imports = dict(imports=['tests.support', 'low_masker'])\n"
+        "model = dict(masker=dict(type='LowMasker', ratio=0.25))\n"
+    )
+    train(own, tmp_path / "run", "--stop-after", 1)
+    model = mpp.get_model(own, pretrained=tmp_path / "run")
+    for shape in model(torch.randn(3, 64, 3), mode="predict"):
+        heights = shape["centres"][:, 2]
+        assert len(shape["hidden"]) == 2
+        assert heights[shape["hidden"]].max() < heights[shape["visible"]].min()
+    with pytest.raises(UserError, match=r"model\.masker\.ratio must be"):
+        mpp.get_model(own, masker={"ratio": 1})
