@@ -52,6 +52,7 @@ def test_fine_tuning_follows_the_protocol(name, epochs, points, patches, classes
     assert cfg.model.data_preprocessor.transforms[-1].num_points == points
     assert (cfg.model.grouper.num_patches, cfg.model.head.num_classes) == (patches, classes)
     assert cfg.train_dataloader.dataset.split == "train"
+    assert cfg.get("folds") == (10 if "fewshot" in name else None)
     assert "save_best" not in cfg.default_hooks.checkpoint
 
 

@@ -119,7 +119,7 @@ model.backbone.heads=5 -> model.backbone.heads + 5 attention heads
 model.neck.width=32 -> model.backbone.width
 train_dataloader.dataset.num_points=9 -> 64 + 9
 val_dataloader.dataset.num_points=9 -> val_dataloader + 64 + 9
-val_evaluator.0.type=Accuracy -> val_evaluator's Accuracy + this model
+val_evaluator.0.type=Accuracy -> Accuracy cannot score + val_evaluator
 """
 
 CUT = "train_dataloader.dataset.split=fit val_dataloader.dataset.split=val"
