@@ -1,5 +1,6 @@
 """From a figure to an array, and from an array to a file."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,8 +26,14 @@ def names_as_text() -> Iterator[None]:
     """Around all the work on a figure: no name starts a formula, or reaches LaTeX."""
     installed = set(get_font_names())
     fonts = [*rcParams["font.family"], *(font for font in _FALLBACK_FONTS if font in installed)]
-    with rc_context({"text.parse_math": False, "text.usetex": False, "font.family": fonts}):
-        yield
+    log = logging.getLogger("matplotlib.font_manager")  # warns of each that has no bold
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        with rc_context({"text.parse_math": False, "text.usetex": False, "font.family": fonts}):
+            yield
+    finally:
+        log.setLevel(level)
 
 
 def new_figure(width: float, height: float) -> Figure:

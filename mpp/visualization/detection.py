@@ -24,8 +24,8 @@ class Detected(NamedTuple):
     boxes: np.ndarray  # (K, 6)
     labels: np.ndarray  # (K,)
     scores: np.ndarray  # (K,)
-    true_boxes: np.ndarray | None = None  # (T, 6)
-    true_labels: np.ndarray | None = None  # (T,)
+    true_boxes: np.ndarray  # (T, 6)
+    true_labels: np.ndarray  # (T,)
 
 
 class _Boxes(NamedTuple):
@@ -39,8 +39,7 @@ def draw_detections(scenes: Sequence[Detected], names: Sequence[str]) -> np.ndar
 
     Where there is no room for every name, those of the higher scores are written.
     """
-    with_truth = any(scene.true_boxes is not None for scene in scenes)
-    figure, cells, shape = lay_out([scene.title for scene in scenes], with_truth, scenes=True)
+    figure, cells, shape = lay_out([scene.title for scene in scenes], with_truth=True, scenes=True)
     figure.set_dpi(165)  # for thin lines and small names
     for scene, cell in zip(scenes, cells, strict=True):
         sides = _sides(scene, names)
@@ -59,12 +58,10 @@ def _sides(scene: Detected, names: Sequence[str]) -> dict[str, _Boxes]:
         rows = np.flatnonzero(np.isfinite(boxes).all(1)).tolist()
         return _Boxes(torch.tensor(boxes[rows], dtype=torch.float64), [texts[i] for i in rows])
 
-    sides = {}
-    if scene.true_boxes is not None and scene.true_labels is not None:
-        sides[TRUTH] = finite(scene.true_boxes, [names[label] for label in scene.true_labels])
+    truth = finite(scene.true_boxes, [names[label] for label in scene.true_labels])
     order = np.argsort(-scene.scores, kind="stable")
     texts = [f"{names[scene.labels[i]]} {scene.scores[i]:.2f}" for i in order]
-    return sides | {PREDICTION: finite(scene.boxes[order], texts)}
+    return {TRUTH: truth, PREDICTION: finite(scene.boxes[order], texts)}
 
 
 def _paint(view: View, points: np.ndarray, boxes: torch.Tensor, side: str) -> np.ndarray:

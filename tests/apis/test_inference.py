@@ -178,7 +178,7 @@ BOX = np.random.default_rng(0).random((200, 3))
 BAD_CLOUDS = {
     "empty": (BOX[:0], "no points"),
     "nan": (BOX * np.nan, "is finite"),
-    "flat": (BOX[:, :2], "should hold"),
+    "flat": (BOX[:, :2], r"\(N, 3\) numbers"),
     "same": (BOX * 0 + 7, "no shape"),
     "two": (BOX[:2], "no shape"),
     "stray": (np.vstack([BOX, [-3.4e38] * 3]), "stray points"),  # a mark for "no data"

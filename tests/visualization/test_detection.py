@@ -65,7 +65,7 @@ def test_points_project_onto_their_own_pixels():
     ],
 )
 def test_nothing_to_draw_gives_a_picture_without_boxes(changes):
-    scene = detected()._replace(true_boxes=None, true_labels=None, **changes)
+    scene = detected()._replace(true_boxes=np.zeros((0, 6)), true_labels=[], **changes)
     picture = draw_detections([scene], ROOM_CLASSES)
     assert picture.ndim == 3 and not len(columns_of(picture, 0))
 
@@ -84,6 +84,7 @@ def test_the_hook_draws_sure_boxes_z_up_after_the_last_validation(tmp_path, monk
     runner = Mock(work_dir=tmp_path, max_iters=2, val_dataloader=Mock(dataset=BatchReader(dataset)))
     runner.bare_model.data_preprocessor = SimpleNamespace(up="y")
     hook = DetectionHook()
+    hook.before_run(runner)
     for step in 1, 2:
         runner.iter = step
         hook.before_val_epoch(runner)

@@ -24,13 +24,14 @@ def draw_named_display(name):
 
 
 def draw_named_boxes(name):
-    scene = pictures.Detected(name, BALL, np.ones((1, 6)) / 2, LABELS[:1], np.ones(1))
+    boxes = np.ones((1, 6)) / 2, LABELS[:1]
+    scene = pictures.Detected(name, BALL, *boxes, np.ones(1), *boxes)
     return pictures.draw_detections([scene], [name])
 
 
 DRAWINGS = {  # with how often each shows the name
     "display": (draw_named_display, 5),
-    "boxes": (draw_named_boxes, 2),
+    "boxes": (draw_named_boxes, 3),
     "labels": (
         lambda n: pictures.draw_segmentations([pictures.Labelled(n, BALL, LABELS)], [n], False),
         2,

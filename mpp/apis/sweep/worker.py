@@ -6,9 +6,9 @@ import signal
 import socket
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from threading import Thread, current_thread, main_thread
+from threading import Thread
 from typing import Any
 
 import torch
@@ -21,7 +21,7 @@ import mpp
 from mpp.apis.runs import test, train
 from mpp.engine.devices import pick_device
 from mpp.engine.distributed import start_process_group
-from mpp.engine.interrupts import Interrupted
+from mpp.engine.interrupts import Interrupted, handling_signals
 from mpp.engine.work_dir import find_reported
 from mpp.errors import UserError
 from mpp.io.atomic import write_json
@@ -88,10 +88,7 @@ def _passing_signals(workers: list[Any]) -> Iterator[list[int]]:
         for worker in workers:
             worker.terminate()  # a second Ctrl-C would tell it not to save
 
-    with ExitStack() as stack:
-        if current_thread() is main_thread():  # no other gets signals
-            for number in signal.SIGINT, signal.SIGTERM:
-                stack.callback(signal.signal, number, signal.signal(number, pass_on))
+    with handling_signals(pass_on):
         yield received
 
 
