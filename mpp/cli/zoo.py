@@ -97,9 +97,9 @@ def _import(args: argparse.Namespace) -> None:
 
 def _pack(args: argparse.Namespace) -> None:
     """Keep any checkpoint's model alone, in float16, without scoring it."""
-    from mpp.engine.checkpoints import read_checkpoint, write_weights
+    from mpp.engine.checkpoints import pack_checkpoint
 
-    write_weights(read_checkpoint(args.checkpoint), Path(args.out))
+    pack_checkpoint(args.checkpoint, Path(args.out))
 
 
 def _publish(args: argparse.Namespace) -> None:

@@ -5,16 +5,18 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-from addict import Dict
+import torch
 from mmengine.config import Config
 
-import mpp.models  # noqa: F401  (registers the components)
-from mpp.engine.checkpoints import as_plain, check_registered, read_checkpoint
+from mpp.engine.checkpoints import as_plain, read_checkpoint
+from mpp.engine.stored import build_stored, check_counts, check_inheritable, check_registered
 from mpp.engine.work_dir import find_latest
 from mpp.errors import UserError
+from mpp.models.parts import is_ours
 from mpp.registry import MODELS, look_up
 
 _PATCH_SIZE, _UP = "model.grouper.patch_size", "model.data_preprocessor.up"
+_CLASSES, _TILER = "model.head.num_classes", "model.tiler.type"
 
 
 def note_stated(cfg: Config, options: Mapping[str, Any]) -> None:
@@ -49,37 +51,39 @@ def inherit_from_file(
     cfg: Config, checkpoint: dict, path: str | Path, whole: bool = False
 ) -> str | None:
     """A file that is loaded `whole` passes on only what its own run inherited."""
-    stored = Dict(checkpoint).meta.cfg
+    stored = checkpoint["meta"]["cfg"]
+    own, trained = cfg.model.get("backbone") or {}, stored["model"]
     if whole and cfg.get("budget"):
-        _take_suited(cfg, stored.model)
-    if whole and not stored.inherited_backbone:
+        _take_suited(cfg, _leaves(trained, "model."), path)
+    if whole and not stored.get("inherited_backbone"):
         return None
-    own, trained = cfg.model.get("backbone") or {}, stored.model.to_dict()
+    check_inheritable(trained, path)
     if _is_the_users(own):
-        trained["backbone"] = own
-    else:
-        check_registered(trained.get("backbone"), path)
-    return inherit(cfg, trained, path)
+        return inherit(cfg, trained | {"backbone": own}, path)
+    check_registered(trained.get("backbone"), path)
+    if account := inherit(cfg, trained, path):
+        with torch.random.fork_rng(devices=[]):  # only a trial: the run would build it unbounded
+            build_stored(trained["backbone"], checkpoint["state_dict"], path)
+    return account
 
 
-def _take_suited(cfg: Config, trained: Dict) -> None:
-    """The classes and the tiler that the weights' own folder called for."""
-    suited = {}
-    if "num_classes" in cfg.model.head and "num_classes" in trained.head:
-        suited["model.head.num_classes"] = trained.head.num_classes
-    if cfg.model.get("tiler") and trained.tiler.type == cfg.model.tiler.get("type"):
-        suited |= _leaves(trained.tiler, "model.tiler.")
-    cfg.merge_from_dict({key: value for key, value in suited.items() if not is_stated(cfg, key)})
+def _take_suited(cfg: Config, trained: dict[str, Any], path: str | Path) -> None:
+    """The classes and the tiler that the weights' own folder called for, by their dotted keys."""
+    own = _leaves(cfg.model, "model.")
+    keys = [_CLASSES] if _CLASSES in own and _CLASSES in trained else []
+    if _TILER in own and own[_TILER] == trained.get(_TILER):
+        keys += [key for key in trained if key.startswith("model.tiler.") and key != _TILER]
+    suited = {key: trained[key] for key in keys if not is_stated(cfg, key)}
+    check_registered(suited, path)
+    check_counts(suited, path)
+    cfg.merge_from_dict(suited)
 
 
 def _is_the_users(backbone: Mapping[str, Any]) -> bool:
     """Whether it has a class that is not ours, and that does not say which options may change."""
     names = [name for key, name in _leaves(backbone).items() if key.rpartition(".")[2] == "type"]
     kinds = [name if callable(name) else MODELS.get(str(name)) for name in names]
-    return not all(
-        kind and (kind.__module__.startswith("mpp.") or "recipe_settings" in vars(kind))
-        for kind in kinds
-    )
+    return not all(kind and (is_ours(kind) or "recipe_settings" in vars(kind)) for kind in kinds)
 
 
 def inherit(cfg: Config, trained: Mapping[str, Any], source: str | Path) -> str | None:
@@ -129,9 +133,9 @@ def _backbone(own: Mapping[str, Any], trained: Mapping[str, Any], source: str | 
     if str(own["type"]) != str(trained.get("type")):
         theirs = look_up(MODELS, trained.get("type"))
     if ours is not theirs:  # a user's class may stand in for one of ours, on either side
-        if not ours.__module__.startswith("mpp."):
+        if not is_ours(ours):
             return dict(own)
-        if theirs.__module__.startswith("mpp."):
+        if is_ours(theirs):
             raise UserError(
                 f"{source} has a {theirs.__name__} as its backbone, and this config needs a "
                 f"{ours.__name__}. Start from weights that were trained with that kind."

@@ -4,6 +4,7 @@ NumPy's own classes would let a file forge an array of object pointers. So the n
 lead to stand-ins, which build nothing but arrays of numbers.
 """
 
+import os
 import pickle
 import re
 from pathlib import Path
@@ -25,10 +26,27 @@ def read_pickle(path: Path) -> Any:
             ) from error
 
 
+class ForeignName(pickle.UnpicklingError):
+    """A pickle asks for a class, a function or a type of array that has no stand-in."""
+
+    def __str__(self) -> str:
+        return f"it asks for {self.args[0]}"
+
+
+class Skipped:
+    """Stands in for an object that nobody needs, so that it is never built."""
+
+    def __init__(self, *_: object) -> None:
+        pass
+
+    def __setstate__(self, _: object) -> None:
+        pass
+
+
 class _Dtype:
     def __init__(self, code: str, *_: object) -> None:
         if not re.fullmatch(r"[biuf]\d+", code):
-            raise pickle.UnpicklingError(f"it holds an array of type {code}")
+            raise ForeignName(f"an array of type {code}")
         self.real = np.dtype(code)
 
     def __setstate__(self, state: tuple) -> None:
@@ -56,6 +74,21 @@ NUMPY_STAND_INS: dict[str, Any] = {
 }
 
 
+class _Bounded:
+    """A file, for an unpickler that trusts each length in it."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.file, self.size = file, os.fstat(file.fileno()).st_size
+
+    def read(self, count: int) -> bytes:
+        return self.file.read(min(count, self.size))  # it reserves all that it is asked for
+
+    def readline(self) -> bytes:
+        if not (line := self.file.readline()).endswith(b"\n"):  # half a name would seem foreign
+            raise EOFError("it ends within a name")
+        return line
+
+
 class StandInUnpickler(pickle._Unpickler):
     """Imports nothing: a name leads to its stand-in, or is refused.
 
@@ -63,13 +96,13 @@ class StandInUnpickler(pickle._Unpickler):
     """
 
     def __init__(self, file: BinaryIO, stand_ins: dict[str, Any]) -> None:
-        super().__init__(file, encoding="latin1")  # Python 2 kept bytes in strings
+        super().__init__(_Bounded(file), encoding="latin1")  # Python 2 kept bytes in strings
         self.stand_ins = stand_ins
 
     def find_class(self, module: str, name: str) -> Any:
         known = f"{module}.{name}".replace("numpy._core.", "numpy.core.")  # moved in NumPy 2
         if known not in self.stand_ins:
-            raise pickle.UnpicklingError(f"it asks for {module}.{name}")
+            raise ForeignName(f"{module}.{name}")
         return self.stand_ins[known]
 
     def _load_bytearray(self: Any) -> None:

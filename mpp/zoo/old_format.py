@@ -14,20 +14,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from mpp.errors import UserError
-from mpp.io.pickles import NUMPY_STAND_INS, StandInUnpickler
+from mpp.io.pickles import NUMPY_STAND_INS, Skipped, StandInUnpickler
 
-_START = b"\x80\x02\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19"
-
-
-class Skipped:
-    """Stands in for the options and scores in a published file, so that none is ever built."""
-
-    def __init__(self, *_: object) -> None:
-        pass
-
-    def __setstate__(self, _: object) -> None:
-        pass
+OLD_START = b"\x80\x02\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19"
+SKIPPED_CLASSES = ("argparse.Namespace",)  # 3DETR keeps its options beside its weights
 
 
 def _view(storage: Tensor, offset: int, size: tuple, stride: tuple, *_: object) -> Tensor:
@@ -36,8 +26,10 @@ def _view(storage: Tensor, offset: int, size: tuple, stride: tuple, *_: object) 
     return storage.as_strided(size, stride, offset)  # refuses to reach past the storage
 
 
-_STAND_INS = NUMPY_STAND_INS | {
-    "argparse.Namespace": Skipped,
+_STAND_INS = {
+    **NUMPY_STAND_INS,
+    **dict.fromkeys(SKIPPED_CLASSES, Skipped),
+    # Takes no arguments: a file could have it copy, or iterate over, anything that it has built.
     "collections.OrderedDict": lambda: OrderedDict(),
     "torch._utils._rebuild_tensor_v2": _view,
     "torch._utils._rebuild_parameter": lambda tensor, *_: tensor,
@@ -61,29 +53,21 @@ class _Unpickler(StandInUnpickler):
 
     def persistent_load(self, saved: tuple) -> Tensor:
         _, dtype, key, _, count, part = saved
+        if part is not None:
+            raise UnpicklingError("it has a view of a storage, as only torch before 0.4 wrote")
         if key not in self.storages:
             self.room -= count * dtype.itemsize
-            if self.room < 0 or part is not None:
+            if self.room < 0:
                 raise UnpicklingError("it claims more values than it holds")
             # NumPy's memory cannot be resized, which a tensor's pickled state could ask for.
             self.storages[key] = torch.from_numpy(torch.empty(count, dtype=dtype).numpy())
         return self.storages[key]
 
 
-def is_old_format(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(len(_START)) == _START
-
-
 def read_old_format(path: Path) -> Any:
+    """Damage can raise anything."""
     with path.open("rb") as file:
-        try:
-            return _read(file, path.stat().st_size)
-        except Exception as error:  # damage can raise anything
-            raise UserError(
-                f"Cannot open {path}: it is cut short, or holds more than tensors and plain data "
-                f"({error!r})."
-            ) from error
+        return _read(file, path.stat().st_size)
 
 
 def _read(file: BufferedReader, size: int) -> Any:

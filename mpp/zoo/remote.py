@@ -3,24 +3,20 @@
 import hashlib
 import re
 import sys
-import zlib
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote
-from zipfile import BadZipFile, ZipFile
 
-import safetensors
 from filelock import FileLock
 
 from mpp.datasets.cache import cache_folder
 from mpp.errors import UserError
 from mpp.io.digests import digest_file
 from mpp.io.download import download
-from mpp.zoo.old_format import is_old_format, read_old_format
+from mpp.zoo.formats import SAFETENSORS, find_suffix, open_weights
 
-_SUFFIXES = (".safetensors", ".pth")
+_SUFFIXES = (SAFETENSORS, ".pth")
 _HUB = re.compile(r"hf://([^/@]+/[^/@]+)(?:@(refs/pr/\d+|[^/]+))?/(.+)")
 
 
@@ -59,11 +55,8 @@ def _cached(folder: Path) -> Path | None:
 
 
 def _fill(folder: Path, address: str, sha256: str | None) -> Path:
-    suffix = ""
-
     def verify(file: Path) -> None:
-        nonlocal suffix
-        suffix = _suffix(file)
+        open_weights(file)
         if sha256 and (found := digest_file(file)) != sha256:
             raise UserError(f"Its SHA-256 is {found}, not {sha256}. It was not kept.")
 
@@ -71,27 +64,11 @@ def _fill(folder: Path, address: str, sha256: str | None) -> Path:
     arrived, earlier = folder / "download", _cached(folder)
     (_from_hub if address.startswith("hf:") else download)(address, arrived, verify)
     stem = PurePosixPath(unquote(address.partition("?")[0])).stem  # importers go by this name
-    path = arrived.replace(folder / (re.sub(r"[^\w-]", "_", stem, flags=re.ASCII)[:100] + suffix))
+    stem = re.sub(r"[^\w-]", "_", stem, flags=re.ASCII)[:100]
+    path = arrived.replace(folder / (stem + find_suffix(arrived)))
     if earlier and earlier != path:
         earlier.unlink()
     return path
-
-
-def _suffix(file: Path) -> str:
-    """By the content, which is not trusted to be what its address says."""
-    with suppress(safetensors.SafetensorError), safetensors.safe_open(file, "np"):
-        return ".safetensors"
-    damage = BadZipFile, zlib.error, EOFError, RuntimeError, ValueError
-    with suppress(*damage), ZipFile(file) as archive:
-        if any(name.endswith("/data.pkl") for name in archive.namelist()) and not archive.testzip():
-            return ".pth"
-    with suppress(UserError):
-        if is_old_format(file) and read_old_format(file):
-            return ".pth"
-    with file.open("rb") as content:
-        start = content.read(256)
-    kind = "a web page" if start.lstrip().startswith(b"<") else "no whole safetensors or torch file"
-    raise UserError(f"It is {kind}. Give the address of the file itself, or try again later.")
 
 
 def _from_hub(address: str, path: Path, verify: Callable[[Path], None]) -> None:

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 import torch
 
@@ -43,7 +41,7 @@ def test_a_failed_save_keeps_the_last_checkpoint(config, tmp_path, monkeypatch):
         raise OSError("No space left on device")
 
     monkeypatch.setattr(torch, "save", fill_the_disk)
-    with pytest.raises(SystemExit, match="disk full"):
+    with pytest.raises(SystemExit, match=r"epoch_1\.pth: No space left on device"):
         train(config, tmp_path, "--resume", options=options)
     assert names(tmp_path) == ["iter_2.pth"]
     assert latest(tmp_path)["meta"]["iter"] == 2
@@ -85,34 +83,17 @@ def test_a_checkpoint_opens_where_files_cannot_be_mapped(pretrained, monkeypatch
     assert_identical(read_checkpoint(pretrained)["state_dict"], expected)
 
 
-class Trap:
-    def __init__(self, path):
-        self.path = path
-
-    def __reduce__(self):
-        return Path.touch, (self.path,)
-
-
-@pytest.mark.parametrize(
-    ("write", "message"),
-    [
-        (lambda p: torch.save({"state_dict": Trap(p.with_name("ran"))}, p), "more than tensors"),
-        (lambda p: p.write_text("<html>Not found</html>"), "no checkpoint"),
-        (lambda p: p.write_bytes(b""), "cut short"),
-        (
-            lambda p: (torch.save(torch.ones(99), p), p.write_bytes(p.read_bytes()[:-40])),
-            "cut short",
-        ),
-        (lambda p: torch.save({"state_dict": {}}, p), "not a checkpoint that mpp wrote"),
-        (lambda p: torch.save({"format_version": 2, "state_dict": {}}, p), "Upgrade"),
-        (lambda p: None, "no checkpoint file"),
-    ],
-)
-def test_a_bad_file_is_refused_and_runs_nothing(tmp_path, write, message):
-    write(tmp_path / "weights.pth")
-    with pytest.raises(UserError, match=message):
-        read_checkpoint(tmp_path / "weights.pth")
-    assert not (tmp_path / "ran").exists()
+@pytest.mark.parametrize("room", [100, 50_000, 400_100])
+def test_a_write_that_the_system_refuses_names_its_cause(tmp_path, room):
+    resource = pytest.importorskip("resource")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, before[1]))
+    try:
+        with pytest.raises(UserError, match=r"a\.pth: File too large\. Earlier"):
+            write_checkpoint({"state_dict": {"bias": torch.ones(10**5)}}, tmp_path / "a.pth")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert not names(tmp_path)
 
 
 @pytest.mark.parametrize(("rule", "pick"), [("None", min), ("greater", max)])

@@ -1,6 +1,7 @@
 import os
 import pickle
 import tracemalloc
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from mpp.io.pickles import read_pickle
 NUMBERS = arrays.integer_dtypes() | arrays.floating_dtypes() | arrays.boolean_dtypes()
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
+@settings(max_examples=60, deadline=None, derandomize=True, database=None)
 @given(arrays.arrays(NUMBERS, arrays.array_shapes(max_dims=2)), st.booleans(), st.integers(2, 5))
 def test_arrays_come_back_as_they_were(tmp_path_factory, array, transposed, protocol):
     array = array.T if transposed else array
@@ -62,15 +63,35 @@ def test_objects_and_damage_are_refused(tmp_path, content):
         read_pickle(tmp_path / "a.pkl")
 
 
-def test_a_huge_index_takes_no_memory_and_a_false_length_is_refused(tmp_path):
-    huge = (2**27).to_bytes(4, "little")
-    (index := tmp_path / "a.pkl").write_bytes(b"\x80\x02Nr" + huge + b".")
-    (length := tmp_path / "b.pkl").write_bytes(b"\x80\x05\x96" + huge + bytes(4) + b".")
+def peak_memory(path):
+    """Of reading it, whether or not it is refused."""
     tracemalloc.start()
     try:
-        assert read_pickle(index) is None
-        assert tracemalloc.get_traced_memory()[1] < 2**20
+        with suppress(UserError):
+            read_pickle(path)
+        return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    "opcode",
+    [pickle.LONG_BINPUT, pickle.BYTEARRAY8, pickle.BINBYTES8, pickle.BINUNICODE8, pickle.FRAME],
+)
+def test_a_huge_index_or_length_takes_no_memory(tmp_path, opcode):
+    (path := tmp_path / "a.pkl").write_bytes(b"\x80\x05N" + opcode + (2**27).to_bytes(8, "little"))
+    assert peak_memory(path) < 2**20
     with pytest.raises(UserError, match="whole pickle"):
-        read_pickle(length)
+        read_pickle(path)
+
+
+@pytest.mark.filterwarnings("ignore")
+@settings(max_examples=150, deadline=None, derandomize=True, database=None)
+@given(st.integers(2, 5), st.integers(0, 250), st.integers(0, 4), st.binary(max_size=5))
+def test_damage_raises_nothing_but_our_error_and_takes_no_memory(
+    tmp_path_factory, protocol, place, removed, inserted
+):
+    damaged = bytearray(pickle.dumps({"train": [(np.ones((2, 3), "f4"), np.int32(7))]}, protocol))
+    damaged[place : place + removed] = inserted
+    (path := tmp_path_factory.getbasetemp() / "damaged.pkl").write_bytes(damaged)
+    assert peak_memory(path) < 2**20

@@ -5,9 +5,12 @@ import json
 import re
 import shlex
 import shutil
+from copy import deepcopy
+from functools import cache
 
 import pytest
 import yaml
+from mmengine.config import Config
 
 import mpp
 from mpp.apis import sweep as sweeps
@@ -28,6 +31,14 @@ PAPERS = ROOT.parent / "shared/papers"
 def listed(capsys):
     main(["zoo", "list", "--json"])
     return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+
+
+@pytest.fixture
+def configs_read_once(monkeypatch):
+    """Parsing the same bases for every row would take most of the time."""
+    read = cache(Config._file2dict)
+    monkeypatch.setattr(Config, "_file2dict", lambda *a, **kw: deepcopy(read(*a, **kw)))
+    monkeypatch.setattr("mpp.apis.configs.config_names", cache(config_names))
 
 
 def table_rows():
@@ -141,6 +152,7 @@ def test_the_figures_are_those_of_the_papers():
     assert ours == printed
 
 
+@pytest.mark.usefixtures("configs_read_once")
 def test_each_rows_command_is_the_sweep_that_reproduce_runs(monkeypatch, capsys, tmp_path):
     monkeypatch.chdir(tmp_path)
     main(["zoo", "reproduce", "--processes", "8", "--dry-run"])  # loads and plans every config
@@ -157,9 +169,10 @@ def test_each_rows_command_is_the_sweep_that_reproduce_runs(monkeypatch, capsys,
 
     monkeypatch.setattr(sweeps, "run_sweeps", stop)
     monkeypatch.setattr(sweeps.Sweep, "__post_init__", lambda sweep: None)  # the dry run did that
+    parser = build_parser()
     for line, entry in zip(lines, experiments, strict=True):
         assert f"`{line.partition('  #')[0]}`" in (ROOT / "model_zoo.md").read_text()
-        args = build_parser().parse_args(shlex.split(line, comments=True)[1:])
+        args = parser.parse_args(shlex.split(line, comments=True)[1:])
         with pytest.raises(Planned) as planned:
             args.run(args)
         typed, ours = planned.value.args[0], experiment_sweep(entry)
@@ -174,6 +187,7 @@ def test_no_run_gets_more_processes_than_its_batch_has_samples():
     assert (run.parent.most_processes(8), run.most_processes(8)) == (8, 6)
 
 
+@pytest.mark.usefixtures("configs_read_once")
 def test_reproduce_pretrains_once_goes_past_missing_data_and_resumes(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     write_shapenet(tmp_path / "data/ShapeNet55-34", points=1024)

@@ -3,16 +3,19 @@
 import argparse
 import io
 import os
-import random
+import pickle
 from contextlib import suppress
 
 import numpy as np
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from mpp.engine.checkpoints import read_checkpoint
 from mpp.errors import UserError
-from mpp.zoo.old_format import Skipped, read_old_format
+from mpp.io.pickles import Skipped
+from mpp.zoo.old_format import OLD_START, read_old_format
 
 
 def saved(content):
@@ -21,7 +24,8 @@ def saved(content):
 
 
 def checkpoint():
-    return {"format_version": 1, "state_dict": torch.nn.BatchNorm1d(300).state_dict()}
+    meta = {"cfg": {"model": {}}, "dataset_meta": {}}
+    return {"format_version": 1, "state_dict": torch.nn.BatchNorm1d(300).state_dict(), "meta": meta}
 
 
 @pytest.fixture
@@ -82,17 +86,19 @@ class Grown:
 @pytest.mark.parametrize("tensor", [torch.ones(1).expand(10**6), Grown()])
 def test_a_tensor_is_no_larger_than_its_storage(file, tensor):
     file.write_bytes(saved({"a": tensor}))
-    with pytest.raises(UserError, match=r"larger than its storage|not resizable"):
+    with pytest.raises(
+        (pickle.UnpicklingError, RuntimeError), match=r"larger than its storage|not resizable"
+    ):
         read_old_format(file)
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_damage_raises_nothing_but_our_error(file):
-    whole, rng, opened = saved(checkpoint()), random.Random(0), 0
-    for _ in range(300):
-        damaged = bytearray(whole)
-        damaged[rng.randrange(15, 1000)] = rng.randrange(256)
-        file.write_bytes(damaged)
-        with suppress(UserError):
-            opened += bool(read_checkpoint(file))
-    assert opened < 200
+@settings(max_examples=150, deadline=None, derandomize=True, database=None)
+@given(st.integers(len(OLD_START), 1000), st.integers(0, 3), st.binary(max_size=3))
+def test_damage_raises_nothing_but_our_error(tmp_path_factory, place, removed, inserted):
+    damaged, file = bytearray(saved(checkpoint())), tmp_path_factory.getbasetemp() / "old.pth"
+    damaged[place : place + removed] = inserted
+    file.write_bytes(damaged)
+    with suppress(UserError):
+        weights = read_checkpoint(file)["state_dict"]
+        assert all(tensor.nbytes < len(damaged) for tensor in weights.values())

@@ -78,6 +78,12 @@ def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(autouse=True)
+def room_for_hollow_files(monkeypatch):
+    """Each claims a whole model's values, and holds one."""
+    monkeypatch.setattr("mpp.zoo.formats._MAX_EXPANSION", 10**5)
+
+
 def shape(count):
     """With y up, off centre, and alike along no two axes."""
     return torch.rand(count, 3) * torch.tensor([2.0, 1.2, 0.7]) + 0.3
@@ -367,7 +373,7 @@ class Trap:
 @pytest.mark.parametrize("zipped", [True, False])
 @pytest.mark.parametrize("extra", [Trap(), argparse.Namespace(x=Trap()), np.array([Trap()])])
 def test_nothing_else_is_unpickled(extra, zipped):
-    content = {"base_model": hollow(MAE_SCANS), "metrics": extra}
+    content = {"base_model": {"cls_token": torch.ones(1)}, "metrics": extra}
     torch.save(content, "scan_objbg.pth", _use_new_zipfile_serialization=zipped)
     with pytest.raises(UserError, match="more than tensors and plain data"):
         read_checkpoint("scan_objbg.pth")

@@ -177,7 +177,7 @@ def test_a_start_is_named_by_its_content_where_the_zoo_knows_it(monkeypatch, dig
 
 def test_class_names_stay_text_in_the_card(run):
     card = render_card(publish(run), ["<img src=x>", "a|b\n# c"])
-    assert r"| Classes | \<img src=x\>, a\|b # c |" in card
+    assert r"| Classes | &lt;img src=x&gt;, a\|b # c |" in card
 
 
 @pytest.fixture

@@ -1,17 +1,21 @@
 """Weights files."""
 
-import json
+import shutil
 
+import numpy as np
 import pytest
 import safetensors.torch
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
 
 import mpp
 from mpp.cli import main
-from mpp.engine.checkpoints import read_checkpoint
+from mpp.engine.checkpoints import pack_checkpoint, read_checkpoint, write_checkpoint, write_weights
 from mpp.errors import UserError
-from mpp.zoo import read_index
-from tests.support import ROOT, latest, train
+from mpp.zoo import find_weights, read_index
+from tests.support import ROOT, assert_identical, latest, train
 
 
 @pytest.mark.parametrize("name", [path.stem for path in ROOT.glob("mpp/**/*.safetensors")])
@@ -23,7 +27,7 @@ def test_get_model_loads_the_zoos_weights(name):
 
 
 def test_a_config_without_weights_says_so():
-    with pytest.raises(UserError, match="no weights for mpp/pretrain_demo"):
+    with pytest.raises(UserError, match=r"no weights for .*mpp/pretrain_demo"):
         mpp.get_model("mpp/pretrain_demo", pretrained=True)
 
 
@@ -48,22 +52,45 @@ def test_init_takes_a_zoo_name(classifier_config, tmp_path):
     assert (latest(tmp_path)["state_dict"][key] == shipped["state_dict"][key]).all()
 
 
-def header(**model):
-    return {"mpp": json.dumps({"format_version": 1, "meta": {"cfg": {"model": model}}})}
+def test_packing_never_replaces_its_input(tmp_path):
+    shutil.copy(find_weights("tiny_cls_modelnet40"), weights := tmp_path / "a.safetensors")
+    for action in "pack", "import":
+        for out in weights, tmp_path / "new/../a.safetensors":
+            with pytest.raises(SystemExit, match="would replace the input"):
+                main(["zoo", action, str(weights), str(out)])
 
 
-@pytest.mark.parametrize(
-    ("metadata", "length", "message"),
-    [
-        (None, None, "no checkpoint of mpp's"),
-        ({"mpp": "[]"}, None, "no checkpoint of mpp's"),
-        (header(type="PointMPP"), -1, "cut short"),
-        ({"mpp": '{"format_version": 2}'}, None, "Upgrade mpp"),
-        (header(type="os.system", command="true"), None, "not registered"),
-    ],
+TEXT = st.text(max_size=5)
+TENSORS = st.one_of(
+    arrays.arrays(
+        dtype,
+        arrays.array_shapes(min_dims=0, min_side=0, max_side=3),
+        elements={"allow_nan": False, "allow_infinity": False},
+    )
+    for dtype in ("f2", "f4", "f8", "i8", "u1", "?")
 )
-def test_other_safetensors_files_are_refused(tmp_path, metadata, length, message):
-    content = safetensors.torch.save({"weight": torch.ones(3)}, metadata)
-    (tmp_path / "a.safetensors").write_bytes(content[:length])
-    with pytest.raises(UserError, match=message):
-        mpp.FeatureExtractor(tmp_path / "a.safetensors")
+
+
+@settings(max_examples=40, deadline=None, derandomize=True, database=None)
+@given(
+    st.dictionaries(TEXT, TENSORS, min_size=1, max_size=3),
+    st.lists(TEXT, max_size=3),
+    st.dictionaries(
+        TEXT, st.none() | st.floats(allow_nan=False) | st.integers() | TEXT, max_size=3
+    ),
+)
+def test_what_is_written_is_read(tmp_path_factory, values, classes, model):
+    tensors = {name: torch.tensor(array) for name, array in values.items()}
+    tensors["a view of the first"] = torch.atleast_2d(next(iter(tensors.values()))).transpose(0, 1)
+    meta = {"cfg": {"model": model}, "dataset_meta": {"classes": classes}, "epoch": 3}
+    folder = tmp_path_factory.getbasetemp()
+    write_checkpoint({"state_dict": tensors, "meta": meta}, checkpoint := folder / "a.pth")
+    write_weights(read_checkpoint(checkpoint), exact := folder / "a.safetensors", halve=False)
+    pack_checkpoint(exact, halved := folder / "b.safetensors")
+    for found in map(read_checkpoint, (checkpoint, exact)):
+        assert_identical(found["state_dict"], tensors)
+    packed = read_checkpoint(halved)
+    assert packed["meta"]["cfg"]["model"] == model and packed["meta"]["epoch"] == 3
+    assert packed["meta"]["dataset_meta"] == {"classes": classes}
+    for name, array in values.items():
+        np.testing.assert_allclose(packed["state_dict"][name] * 1, array * 1, rtol=5e-4, atol=3e-8)

@@ -11,13 +11,14 @@ from mpp.apis.models import stored_model
 from mpp.apis.publishing.recipes import find_recipe, portable_config, training_flags
 from mpp.apis.publishing.scoring import score_weights
 from mpp.engine.checkpoints import (
-    check_registered,
     digest_checkpoint,
     read_checkpoint,
     write_weights,
 )
+from mpp.engine.stored import check_registered
 from mpp.engine.work_dir import claim, find_reported
 from mpp.errors import UserError
+from mpp.io.apart import check_apart
 from mpp.io.atomic import write_json, write_text
 from mpp.models.selfsup.base import MaskedPretrainer
 from mpp.models.tasks import Classifier, Detector, Segmentor
@@ -56,6 +57,7 @@ def publish(
     check_registered(meta["cfg"]["model"], work_dir)
     config = find_recipe(meta["cfg"], [name, *stems])
     files = [f"{name}.safetensors", "README.md", "entry.json", *[f"{name}.py"] * (not config)]
+    check_apart(work_dir.glob("*.py"), *(out / file for file in files))
     for file in files:
         if (out / file).exists() and not force:
             raise UserError(f"{out / file} exists. Pass another --out, or --force to replace it.")
@@ -74,7 +76,7 @@ def publish(
             "sha256": digest_checkpoint(weights),
             "bytes": weights.stat().st_size,
             "parameters": sum(parameter.numel() for parameter in model.parameters()),
-            "epoch": meta["epoch"],
+            "epoch": meta.get("epoch"),
             "checkpoint_sha256": digest,
             "train_flags": training_flags(meta),
         }

@@ -4,14 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from mmengine.config import Config
-from mmengine.registry import Registry
 
 from mpp.apis.configs import load_config, set_in_loaders
 from mpp.apis.probe import probe
 from mpp.apis.runs import test
-from mpp.engine.checkpoints import check_registered
+from mpp.engine.stored import check_registered
 from mpp.errors import UserError
-from mpp.registry import DATASETS, METRICS
+from mpp.registry import DATASETS, METRICS, TRANSFORMS
 
 _TESTING = ("model", "test_dataloader", "test_evaluator", "budget")
 
@@ -26,8 +25,8 @@ def score_weights(
     if not (run.get("test_dataloader") and run.get("test_evaluator")):
         raise UserError("The run's config has no test, so its weights cannot be scored.")
     dataset = run["test_dataloader"]["dataset"]
-    _check_types(DATASETS, dataset)
-    _check_types(METRICS, run["test_evaluator"])
+    check_registered(run["test_dataloader"], "The run", [DATASETS, TRANSFORMS])
+    check_registered(run["test_evaluator"], "The run", [METRICS])
     kind = dataset["type"].removeprefix("mpp.")
     probing = task == "pretraining" and kind == "ModelNet40"
     if probing:
@@ -57,13 +56,3 @@ def score_weights(
         "caveats": caveats,
         "data_flags": " ".join(filter(None, flags)),
     }
-
-
-def _check_types(registry: Registry, cfg: Any) -> None:
-    """mmengine would import and call any dotted name, so a checkpoint must not choose one."""
-    for part in cfg if isinstance(cfg, list) else [cfg]:
-        if str(part.get("type")).removeprefix("mpp.") not in registry.module_dict:
-            raise UserError(
-                f"The run needs the {registry.name} {part.get('type')!r}, which is not registered. "
-                "If it is your own, name its module in --custom-imports."
-            )
