@@ -40,7 +40,7 @@ def download(url: str, path: Path, verify: Callable[[Path], None]) -> None:
 def _request(url: str, start: int, version: str) -> HTTPResponse:
     headers = {"User-Agent": "mpp"}  # some hosts turn Python's own away
     if start:  # a file that has changed since then is sent whole
-        headers |= {"Range": f"bytes={start}-"} | ({"If-Range": version} if version else {})
+        headers |= {"Range": f"bytes={start}-", "If-Range": version}
     try:
         return urlopen(Request(quote(url, punctuation), headers=headers), timeout=_TIMEOUT)
     except HTTPError as error:
@@ -49,16 +49,25 @@ def _request(url: str, start: int, version: str) -> HTTPResponse:
         raise
 
 
+def _version(response: HTTPResponse) -> str:
+    tag = response.headers.get("ETag", "")
+    strong = "" if tag.startswith("W/") else tag  # If-Range takes no other
+    return strong or response.headers.get("Last-Modified", "")
+
+
 def _fetch(url: str, partial: Path, version: Path) -> None:
-    """`version` is a file that says which version of the remote one `partial` is the start of."""
-    start = partial.stat().st_size if partial.exists() and version.exists() else 0
-    with _request(url, start, version.read_text("utf-8") if start else "") as response:
+    """`version` is a file that says which version of the remote one `partial` is the start of.
+
+    Where the server named none, it starts again, as it might join the halves of two.
+    """
+    known = version.read_text("utf-8") if partial.exists() and version.exists() else ""
+    start = partial.stat().st_size if known else 0
+    with _request(url, start, known) as response:
         check_room(partial.parent, response.length or 0, url)
         if response.status != HTTPStatus.PARTIAL_CONTENT:
             start = 0
             partial.unlink(missing_ok=True)
-            known = response.headers.get("ETag") or response.headers.get("Last-Modified")
-            version.write_text(known or "", "utf-8")
+            version.write_text(_version(response), "utf-8")
         total = response.length and start + response.length
         progress = tqdm(desc="Downloading", total=total, initial=start, unit="B", unit_scale=True)
         with partial.open("ab" if start else "wb") as file, progress:

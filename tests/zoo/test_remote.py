@@ -51,7 +51,7 @@ def server(monkeypatch, cache):
 
     class Handler(BaseHTTPRequestHandler):
         files, starts, paths = {"a.safetensors": WEIGHTS}, [], []
-        cut, pause, sized = None, 0, True
+        cut, pause, sized, etag = None, 0, True, "{}"
 
         def do_HEAD(self):
             self.paths.append(self.path)
@@ -65,7 +65,8 @@ def server(monkeypatch, cache):
             self.send_response(206 if first else 200)
             if self.sized:
                 self.send_header("Content-Length", len(body) - first)
-            self.send_header("ETag", tag)
+            if self.etag:
+                self.send_header("ETag", self.etag.format(tag))
             self.send_header("X-Repo-Commit", "c" * 40)
             self.end_headers()
             return first, body
@@ -116,8 +117,9 @@ def test_a_cut_download_leaves_no_weights_and_goes_on(server, cache):
     assert find_weights(server.url).read_bytes() == WEIGHTS and server.starts == [0, 5000]
 
 
-def test_two_versions_of_a_file_are_not_mixed(server):
-    server.cut = 5000
+@pytest.mark.parametrize("etag", ["{}", "W/{}", None])
+def test_two_versions_of_a_file_are_not_mixed(server, etag):
+    server.cut, server.etag = 5000, etag
     with pytest.raises(UserError):
         find_weights(server.url)
     newer = safetensors.torch.save({"weight": torch.ones(5000)})
@@ -130,13 +132,13 @@ def test_two_versions_of_a_file_are_not_mixed(server):
     ("body", "message"),
     [
         (PAGE, "a web page"),
-        (b'{"error": "Too many requests"}', "no whole"),
-        (b"", "no whole"),
-        (WEIGHTS[:-1], "no whole"),
-        (saved()[:-100], "no whole"),
-        (saved().replace(np.float32(77).tobytes(), bytes(4)), "no whole"),
-        (zipped(), "no whole"),
-        (saved(_use_new_zipfile_serialization=False)[:-100], "no whole"),
+        (b'{"error": "Too many requests"}', "no safetensors or torch file"),
+        (b"", "empty"),
+        (WEIGHTS[:-1], "cut short or damaged"),
+        (saved()[:-100], "cut short or damaged"),
+        (saved().replace(np.float32(77).tobytes(), bytes(4)), "cut short or damaged"),
+        (zipped(), "other files"),
+        (saved(_use_new_zipfile_serialization=False)[:-100], "cut short or damaged"),
         (None, "404"),
     ],
     ids=["page", "json", "empty", "cut", "cut zip", "spoilt zip", "other zip", "cut old", "absent"],
