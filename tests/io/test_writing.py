@@ -192,7 +192,7 @@ def test_pcd_to_pcd_keeps_the_grid_and_the_viewpoint(tmp_path):
 
 
 @pytest.mark.parametrize("encoding", ["ascii", "binary_big_endian"])
-@pytest.mark.parametrize("sizes", [[3], [4, 4], [4, 3]])
+@pytest.mark.parametrize("sizes", [[3], [4, 4], [4, 3], [0], [2, 0, 3]])
 def test_ply_to_ply_keeps_the_other_elements(tmp_path, encoding, sizes):
     others = (
         f"element face {len(sizes)}|property list uchar int vertex_indices|"

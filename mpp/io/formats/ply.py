@@ -73,8 +73,8 @@ def as_points(content: Content) -> Cloud:
     polygons = face.get("vertex_indices", face.get("vertex_index"))
     if face and polygons is None:
         raise Unreadable("its faces have no vertex_indices")
-    # A list of uneven length at each vertex is no field.
-    columns = {name: values for name, values in tables["vertex"].items() if values.dtype != object}
+    # Lists at the vertices are a field only if they have one length, which is not 0.
+    columns = {name: v for name, v in tables["vertex"].items() if v.dtype != object and v.size}
     unit = unit_in(words_of(line)[1:] for line in comments)
     return replace(from_columns(columns, polygons), unit=unit)
 

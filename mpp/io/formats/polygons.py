@@ -14,7 +14,8 @@ _WARPED = 0.1  # a polygon's depth over its width
 
 def triangles(polygons: Polygons, points: np.ndarray) -> np.ndarray:
     """(F, 3). Most polygons become fans, and earcut cuts the others."""
-    fans, ears = [], []
+    fans: list[np.ndarray] = []
+    ears: list[np.ndarray] = []
     for alike in _by_size(polygons):
         alike = _checked(alike, len(points))
         folded = _fan_folds(alike, points)

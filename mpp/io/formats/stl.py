@@ -10,21 +10,22 @@ from mpp.io.formats.checks import Unreadable, check_count, check_marks, unpadded
 from mpp.io.formats.records import assemble
 
 _HEADER = 84  # bytes
+_SOLID = re.compile(rb"\W*solid", re.IGNORECASE)
 _TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
 
 
 def read(path: Path) -> Cloud:
     size = path.stat().st_size
     with path.open("rb") as file:
-        start = file.read(512)
+        start = file.read(_HEADER)
         file.seek(max(size - 512, 0))
         last_line = unpadded(file.read()).rpartition(b"\n")[2]
-    count = int.from_bytes(start[80:_HEADER], "little")
+    count = int.from_bytes(start[80:], "little")
     # The first word tells nothing: binary files start with "solid" too.
     if size == _HEADER + _TRIANGLE.itemsize * count:
         check_count(3 * count)
         points = np.fromfile(path, _TRIANGLE, offset=_HEADER)["corners"].reshape(-1, 3)
-    elif b"solid" in start.lower() and b"endsolid" in last_line.lower():
+    elif _SOLID.match(start) and b"endsolid" in last_line.lower():
         points = _read_text(path)
     else:
         raise Unreadable(
@@ -39,6 +40,7 @@ def _read_text(path: Path) -> np.ndarray:
     text = re.sub(rb"solid.*", b"", path.read_bytes().lower())  # a name may hold any word
     lines = re.findall(rb"vertex(.*)", text)
     check_count(len(lines))
-    if len(lines) != 3 * text.count(b"endfacet") or not all(map(bytes.strip, lines)):
+    # "facet" opens and closes each, as some writers spell "endfacet" with a space.
+    if 2 * len(lines) != 3 * text.count(b"facet") or not all(map(bytes.strip, lines)):
         raise Unreadable("it has a facet that is not of three vertices")
     return np.loadtxt(lines, ndmin=2, comments=None)

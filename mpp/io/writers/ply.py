@@ -51,7 +51,7 @@ def _write_rows(file: BinaryIO, element: Element, table: Fields) -> None:
         values, (*length_code, code) = table[key], type_codes(words)
         if length_code:
             uneven = values.dtype == object
-            lengths = list(map(len, values)) if uneven else values.size // element.length
+            lengths = list(map(len, values)) if uneven else values.shape[1]
             columns.append((np.broadcast_to(lengths, element.length), f"<{length_code[0]}"))
         columns.append((values, f"<{code}"))
     if any(values.dtype == object for values, _ in columns):
