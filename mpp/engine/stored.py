@@ -77,23 +77,28 @@ def _is_dense(tensor: Tensor) -> bool:
 
 
 def _check(value: Any, form: Any, key: str = "") -> None:
-    if isinstance(form, set):
-        fits, due = isinstance(value, str) and value in form, f"one of {', '.join(sorted(form))}"
-    else:
-        kind = {dict: dict, list: list | tuple}.get(type(form), form)
-        fits, due = isinstance(value, kind), "a list" if type(form) is list else None
-    if not fits:
-        instead = f", not {due}" if due else ""
-        raise UserError(f"Its {key} is {reprlib.repr(value)}{instead}. {_AS_WRITTEN}")
-    for index, item in enumerate(value) if isinstance(form, list) else ():
-        _check(item, form[0], f"{key}[{index}]")
-    for marked, inner in form.items() if isinstance(form, dict) else ():
-        name = marked.removesuffix("!")
-        path = f"{key}.{name}" if key else name
-        if value.get(name) is not None:
-            _check(value[name], inner, path)
-        elif marked != name:
-            raise UserError(f"It lacks {path}. {_AS_WRITTEN}")
+    def require(holds: bool, instead: str) -> None:
+        if not holds:
+            raise UserError(f"Its {key} is {reprlib.repr(value)}, {instead}. {_AS_WRITTEN}")
+
+    match form:
+        case set():
+            require(isinstance(value, str) and value in form, f"not one of {sorted(form)}")
+        case list():
+            require(isinstance(value, list | tuple), "not a list")
+            for index, item in enumerate(value):
+                _check(item, form[0], f"{key}[{index}]")
+        case dict():
+            require(isinstance(value, dict), "not a dict")
+            for marked, inner in form.items():
+                name = marked.removesuffix("!")
+                path = f"{key}.{name}" if key else name
+                if value.get(name) is not None:
+                    _check(value[name], inner, path)
+                elif marked != name:
+                    raise UserError(f"It lacks {path}. {_AS_WRITTEN}")
+        case _:
+            require(isinstance(value, form), "of the wrong type")
 
 
 def check_registered(

@@ -83,7 +83,7 @@ def _open_torch(file: Path) -> Any:
             return read_old_format(file)
     status = file.stat()
     mappable = _check_archive(file.absolute(), status.st_size, status.st_ctime_ns)
-    skipped = [(Skipped, name) for name in (*SKIPPED_CLASSES, *_NUMPY_NUMBERS)]
+    skipped: list = [(Skipped, name) for name in (*SKIPPED_CLASSES, *_NUMPY_NUMBERS)]
     with torch.serialization.safe_globals(skipped), file.open("rb") as content:
         # Mapped, so that only what is used takes memory: two thirds of a file are the optimiser's.
         # That fails on some file systems, and on a name not in UTF-8.

@@ -182,7 +182,7 @@ RARE = {
     "infinite": (changed(BIAS, torch.full([8], -torch.inf).half()), "not finite"),
     "few classes": (with_header("meta/dataset_meta/classes", ["a"]), "1 classes for a model of 10"),
     "classes as text": (with_header("meta/dataset_meta/classes", "abcdefghij"), "not a list"),
-    "axis": (with_header("meta/dataset_meta/up", "w"), "one of x, y, z"),
+    "axis": (with_header("meta/dataset_meta/up", "w"), "up is 'w', not one of"),
     "width": (with_header("meta/cfg/model/backbone/width", "8"), "width"),
     "part": (with_header("meta/cfg/model", {"type": "RandomMasker", "ratio": 0.5}), "only a part"),
     "deep": (changed("meta/cfg/model/grouper", nested(1, 99)), "nested more than 32"),
@@ -236,6 +236,18 @@ def test_no_stored_setting_imports_a_module(monkeypatch, path, value):
         with suppress(UserError):
             train(mpp.load_config(CONFIG, flag), stop_after=0)
     assert "unasked" not in sys.modules and not Path("ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "cause"),
+    [
+        ("head/num_classes", 10**9, "the limit is"),
+        ("tiler", {"type": "ColumnTiler", "size": {"type": "unasked.Thing"}}, "not registered"),
+    ],
+)
+def test_what_a_folders_config_takes_from_weights_is_checked_too(path, value, cause):
+    with pytest.raises(UserError, match=cause):
+        mpp.get_model("mpp/semseg_folder", written(with_header(f"meta/cfg/model/{path}", value)))
 
 
 # Small files that claim much
