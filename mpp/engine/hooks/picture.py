@@ -1,5 +1,6 @@
 """What the hooks that draw share."""
 
+import gc
 from pathlib import Path
 from typing import Any
 
@@ -36,3 +37,4 @@ class PictureHook(Hook):
         runner.visualizer.add_image(name, picture, step=step)
         save_picture(picture, path := self.folder / f"{name}.png")
         runner.logger.info(f"Drew {path}.")
+        gc.collect()  # a figure is all cycles, and many would pile up before Python looked
