@@ -10,7 +10,7 @@ from mmengine.config import Config
 
 from mpp.engine.checkpoints import as_plain, read_checkpoint
 from mpp.engine.stored import build_stored, check_counts, check_inheritable, check_registered
-from mpp.engine.work_dir import find_latest
+from mpp.engine.work_dir import find_resumed, offering_earlier
 from mpp.errors import UserError
 from mpp.models.parts import is_ours
 from mpp.registry import MODELS, look_up
@@ -30,20 +30,15 @@ def is_stated(cfg: Config, key: str) -> bool:
     return any(f"{name}.".startswith(f"{key}.") for name in stated)
 
 
-def find_resumed(cfg: Config) -> str | Path | None:
-    """The checkpoint that the run will go on from."""
-    resume, whole = cfg.get("resume"), cfg.get("load_from")
-    if resume == "auto" or (resume is True and not whole):
-        return find_latest(Path(cfg.work_dir))
-    return whole if resume is True else resume or None
-
-
 def inherit_for_run(cfg: Config) -> str | None:
     """Inherit from the file that the run will load. Returns an account of any changes."""
-    resumed = find_resumed(cfg)
-    if not resumed and cfg.get("train_cfg") and (init := cfg.get("init_from")):
+    if resumed := find_resumed(cfg):
+        with offering_earlier(resumed):
+            checkpoint = read_checkpoint(resumed)
+        return inherit_from_file(cfg, checkpoint, resumed, whole=True)
+    if cfg.get("train_cfg") and (init := cfg.get("init_from")):
         return inherit_from_file(cfg, read_checkpoint(init), init)
-    whole = resumed or cfg.get("load_from")
+    whole = cfg.get("load_from")
     return inherit_from_file(cfg, read_checkpoint(whole), whole, whole=True) if whole else None
 
 

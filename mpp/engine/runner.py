@@ -50,7 +50,7 @@ from mpp.engine.scalars import LazyHub
 from mpp.engine.schedulers import WarmupCosineLR
 from mpp.engine.suiting import suit_to_folder
 from mpp.engine.transfer import check_same_start, load_backbone
-from mpp.engine.work_dir import blaming_disk, claim, record_config
+from mpp.engine.work_dir import blaming_disk, claim, find_resumed, record_config
 from mpp.engine.workers import set_start_method, stop_workers
 from mpp.errors import UserError, blaming_config
 from mpp.evaluation import Metric
@@ -107,12 +107,13 @@ class Runner(BaseRunner):
 
     def train(self, stop_after: int | None = None) -> nn.Module:
         """Train to the config's end, or to the optimiser step `stop_after`."""
-        if self._resume is True and self._load_from:  # mmengine's way to name the file
-            self._resume, self.cfg.load_from = self._load_from, None
+        source = find_resumed(self.cfg)
+        if self._resume is True:  # then `load_from` is mmengine's way to name that file
+            self.cfg.load_from = None
         if self.cfg.get("init_from") and self.cfg.get("load_from"):
             raise UserError("Give either --init, for a backbone, or load_from, for a whole model.")
         self.cfg.resume = False  # the saved config describes the run from its start
-        with claim(Path(self.work_dir), self._resume == "auto" or self._resume) as source:
+        with claim(Path(self.work_dir), source):
             if self._resume and not source:
                 self.logger.info(f"{self.work_dir} has nothing to resume. Starting afresh.")
             self._resume, self._load_from = bool(source), source or self._load_from

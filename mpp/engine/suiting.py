@@ -11,8 +11,9 @@ from mmengine.config import Config
 from mpp.datasets.folders.tree import RUNS, FileTree
 from mpp.datasets.tilers import suit_columns
 from mpp.engine.checkpoints import read_checkpoint
-from mpp.engine.inheritance import find_resumed, is_stated
+from mpp.engine.inheritance import is_stated
 from mpp.engine.loaders import LoaderConfig
+from mpp.engine.work_dir import find_resumed
 from mpp.errors import UserError, check_positive
 from mpp.registry import DATASETS, TRANSFORMS, call_checked
 

@@ -5,10 +5,12 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from hashlib import sha256
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from mmengine.dist import all_gather_object, is_main_process
+from mmengine.config import Config
+from mmengine.dist import is_main_process
 
 from mpp.errors import UserError
 from mpp.io.atomic import remove_partials, sync_folder, write_bytes, write_text
@@ -42,6 +44,31 @@ def find_latest(work_dir: Path) -> Path | None:
     return max(found, key=lambda path: (path.name == marked, path.stat().st_mtime), default=None)
 
 
+def find_resumed(cfg: Config) -> str | Path | None:
+    """The checkpoint that a run will go on from. One that torchrun restarts takes its latest.
+
+    `resume` is a file, "auto" for the latest, or as in mmengine True: `load_from`, else the latest.
+    """
+    resume, work_dir = cfg.get("resume"), Path(cfg.work_dir)
+    if resume is True:
+        resume = cfg.get("load_from") or "auto"
+    restarted = cfg.get("train_cfg") and (mark := _launch_mark(work_dir)) and mark.exists()
+    latest = find_latest(work_dir) if restarted or resume == "auto" else None
+    return latest if latest or resume == "auto" else resume or None
+
+
+@contextmanager
+def offering_earlier(path: str | Path) -> Iterator[None]:
+    """Around opening the checkpoint to resume from."""
+    try:
+        yield
+    except UserError as error:
+        found = find_checkpoints(Path(path).parent)
+        if Path(path) not in found or len(found) == 1:
+            raise
+        raise UserError(f"{error} Or move it away: --resume then takes the one before.") from error
+
+
 def find_reported(work_dir: Path) -> Path:
     """A finished run's model: the best on the validation cut if it kept one, or else the last."""
     found = next(reversed(find_best(work_dir)), None) or find_latest(work_dir)
@@ -72,12 +99,11 @@ def blaming_disk(work_dir: Path) -> Iterator[None]:
 
 
 @contextmanager
-def claim(work_dir: Path, resume: bool | str | Path) -> Iterator[Path | None]:
-    """Keep other runs out of the folder, and give the checkpoint to resume from, if any.
+def claim(work_dir: Path, resumed: str | Path | None) -> Iterator[None]:
+    """Keep other runs out of the folder.
 
-    `resume` is a file, or True for the folder's latest. Only that one may be continued in place,
-    since a run from anywhere else would write over checkpoints. A run that torchrun has restarted
-    goes on from its own latest.
+    Only its latest checkpoint may be `resumed` in place, since a run from anywhere else would write
+    over checkpoints.
     """
     with ExitStack() as held:
         try:
@@ -85,23 +111,25 @@ def claim(work_dir: Path, resume: bool | str | Path) -> Iterator[Path | None]:
                 held.enter_context(FileLock(work_dir / ".lock", timeout=0))
         except Timeout:
             raise UserError(f"Another run is using {work_dir}. Pass another --work-dir.") from None
-        latest, launch, owner = find_latest(work_dir), _name_launch(), work_dir / ".launch"
-        if all_gather_object(bool(latest and owner.exists() and owner.read_bytes() == launch))[0]:
-            resume = True
-        source = latest if resume is True else Path(resume) if resume else None
-        if latest and not (source and source.resolve() == latest.resolve()):
+        latest = find_latest(work_dir)
+        if latest and not (resumed and Path(resumed).resolve() == latest.resolve()):
             raise UserError(
                 f"{work_dir} holds an earlier run, up to {latest.name}. Continue it with a bare "
                 "--resume, or pass another --work-dir."
             )
         if is_main_process():
             remove_partials(work_dir, "*.pth")
-            if launch:
-                write_bytes(owner, launch)
-        yield source
+        if mark := _launch_mark(work_dir):
+            mark.touch()
+        yield
 
 
-def _name_launch() -> bytes | None:
-    """torchrun makes a new folder for each launch, with `attempt_N/RANK/error.json` in it."""
-    report = os.environ.get("TORCHELASTIC_ERROR_FILE")
-    return bytes(Path(report).parent.parent.parent) if report else None
+def _launch_mark(work_dir: Path) -> Path | None:
+    """Exists once this launch of torchrun has claimed `work_dir`.
+
+    It lies in the new folder that torchrun makes for a launch, above `attempt_N/RANK/error.json`.
+    """
+    report = Path(os.environ.get("TORCHELASTIC_ERROR_FILE", ""))
+    if not report.match("attempt_*/*/error.json"):
+        return None
+    return report.parents[2] / sha256(bytes(work_dir.resolve())).hexdigest()

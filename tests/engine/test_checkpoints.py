@@ -64,7 +64,7 @@ def test_a_new_run_never_overwrites_an_earlier_one(config, tmp_path):
 
 
 def test_two_runs_never_share_a_folder(config, tmp_path):
-    with claim(tmp_path, resume=False), pytest.raises(SystemExit, match="Another run"):
+    with claim(tmp_path, None), pytest.raises(SystemExit, match="Another run"):
         train(config, tmp_path)
 
 

@@ -197,3 +197,14 @@ def test_what_would_fail_late_fails_at_once(classifier_config, tmp_path, option,
     with pytest.raises(SystemExit, match=message):
         train(classifier_config, tmp_path, options=[option.format(classifier_config)])
     assert not scalars(tmp_path)
+
+
+def test_a_damaged_checkpoint_can_give_way_to_the_one_before(config, tmp_path):
+    train(config, tmp_path, options=QUICK)
+    whole, last = latest(tmp_path), tmp_path / "epoch_3.pth"
+    last.write_bytes(last.read_bytes()[:5000])
+    with pytest.raises(SystemExit, match=r"epoch_3\.pth: It is cut short.*move it away"):
+        train(config, tmp_path, "--resume", options=QUICK)
+    last.rename(tmp_path / "damaged")
+    train(config, tmp_path, "--resume", options=QUICK)
+    assert_same_training(whole, latest(tmp_path))

@@ -63,6 +63,7 @@ def test_a_killed_rank_is_restarted_from_the_last_checkpoint(config, three_ranks
 def test_a_restart_takes_over_no_other_launchs_folder(config, tmp_path, monkeypatch):
     def attempt(launch, number):
         report = tmp_path / launch / f"attempt_{number}/0/error.json"
+        report.parent.mkdir(parents=True)
         monkeypatch.setenv("TORCHELASTIC_ERROR_FILE", str(report))
         train(config, tmp_path / "run", "--stop-after", number + 1)
 

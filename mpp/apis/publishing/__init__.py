@@ -16,7 +16,7 @@ from mpp.engine.checkpoints import (
     write_weights,
 )
 from mpp.engine.stored import check_registered
-from mpp.engine.work_dir import claim, find_reported
+from mpp.engine.work_dir import claim, find_latest, find_reported
 from mpp.errors import UserError
 from mpp.io.apart import check_apart
 from mpp.io.atomic import write_json, write_text
@@ -95,7 +95,7 @@ def _read_finished(work_dir: Path) -> tuple[dict, str]:
     if not work_dir.is_dir():
         raise UserError(f"{work_dir} is not a folder. Give the work folder of a finished run.")
     find_reported(work_dir)  # refuses a folder of no run, before a lock is left in it
-    with claim(work_dir, resume=True) as latest:
+    with claim(work_dir, latest := find_latest(work_dir)):
         meta = Dict(read_checkpoint(latest)).meta if latest else Dict()
         if not (meta.iters_per_epoch and meta.cfg.train_cfg.max_epochs):
             raise UserError(f"{work_dir} has no checkpoint that says how far its run came.")
