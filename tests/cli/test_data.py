@@ -469,6 +469,14 @@ def test_s3dis_rooms_are_converted(data, source):
     assert contents("raw") == raw
 
 
+def test_an_archive_from_windows_gives_the_same_rooms(data):
+    write_room(Path("raw"))
+    files = {name.replace("/", "\\"): content for name, content in contents("raw").items()}
+    for source, root in (pack("a.zip", files, "top\\"), "windows"), ("raw", "plain"):
+        assert data("prepare", "s3dis", "--source", source, "--data-root", root)[0] == 0
+    assert contents("windows") == contents("plain") and "Area_5_office_1.npy" in contents("plain")
+
+
 def test_a_bad_room_is_named_and_the_others_are_kept(data):
     write_room(Path("raw"), "Area_1/WC_1", chair="1 2 3\n")
     write_room(Path("raw"))

@@ -120,6 +120,13 @@ def test_every_data_set_names_a_wrong_folder_and_the_remedy(tmp_path, name, stat
     assert len(str(error.value).replace(str(root), "")) < 600
 
 
+def test_a_lost_list_is_an_error_though_its_files_are_there(release):
+    kind, root, _, listing = release
+    listing.unlink()
+    with pytest.raises(UserError, match=f"Cannot find {listing}"):
+        kind(root, num_points=16)
+
+
 def test_too_few_points_name_the_file(release):
     kind, root, _, _ = release
     with pytest.raises(UserError, match=r"train0\.\w+ has 96 points"):

@@ -34,12 +34,12 @@ def read_names(listing: Path, found: Collection[str], ignored: Collection[str]) 
         return names
     ids = sorted(filter(str.isdecimal, found), key=int)
     kept = [key for key in ids if key not in ignored]
-    if (names := _only_reading(lines, ids, kept)) is None:
+    if (reading := _only_reading(lines, ids, kept)) is None:
         raise UserError(
             f"{listing} has {len(lines)} names for the labels {', '.join(ids)}, and it is unclear "
             f"which is whose. Start each line with its label, as in '{kept[0]} {lines[0]}'."
         )
-    return names
+    return reading
 
 
 def _only_reading(lines: list[str], ids: list[str], kept: list[str]) -> dict[str, str] | None:
