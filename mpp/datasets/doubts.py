@@ -11,7 +11,7 @@ from mpp.io.cloud import Cloud
 from mpp.io.units import UNITS
 
 _FEWEST, _MOST = 1000, 50_000  # points to judge by
-_LOWEST, _HIGHEST = 2, 4.5  # metres from the floor of a room to its ceiling
+_LOWEST, _USUAL, _HIGHEST = 2, 3.3, 4.5  # metres from the floor of a room to its ceiling
 _LONGEST = 8  # times its height
 
 
@@ -24,7 +24,9 @@ def find_doubt(cloud: Cloud, up: str, units: str | None, up_is_stated: bool) -> 
         return ""
     axis, shortest = "xyz".index(up), int(sides.argmin())
     plan = _Plan(points, sides, axis)
-    if not up_is_stated and _Plan(points, sides, shortest).furnished() > max(plan.furnished(), 0.1):
+    # A corridor or a corner of a room is narrower than it is high, and may look furnished sideways.
+    may_lie = not up_is_stated and sides[axis] > _USUAL and sides[shortest] > _LOWEST
+    if may_lie and _Plan(points, sides, shortest).furnished() > max(plan.furnished(), 0.1):
         likely = "xyz"[shortest]
         return (
             f"It seems to lie on its side: things stand as if {likely} were up, not {up}. "

@@ -283,9 +283,10 @@ def test_classes_txt_names_the_ids(tmp_path, listing):
         ([0, 1, 2], [0], "unlabelled a b", "a b"),
         ([0, 1, 2], ["a"], "a b c", "b c"),
         ([1, 2], [], "Void a b", "a b"),
-        ([0, 1, 2], [0], "a b c", None),  # from 0, or from 1 with no point of c
-        ([0, 1, 3], [0], "a b c", None),
-        ([1, 2, 255], [255], "a b c", None),
+        ([0, 1, 2], [0], "a b noise", "b noise"),  # a name for each label found
+        ([0, 1, 3], [0], "a b c", "b c"),
+        ([1, 2, 255], [255], "a b c", "a b"),
+        ([0, 1, 2], [0], "a b c d", None),  # from 0 or from 1, with absent classes
         ([1, 2], [], "a b c", None),
         ([0, 1, 2], [], "a b", None),
     ],

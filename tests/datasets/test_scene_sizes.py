@@ -75,6 +75,13 @@ def test_other_scenes_raise_no_doubt():
         assert doubt(points) == ""
 
 
+def test_an_upright_strip_of_a_room_raises_no_doubt():
+    for seed in range(4):
+        points = sample_room(40_000, RNG(seed)).points
+        for axis, width in (0, 1), (1, 1), (0, 2.3), (1, 2.3):
+            assert doubt(points[points[:, axis] < points[:, axis].min() + width]) == ""
+
+
 def test_a_lidar_scan_on_its_side_is_refused():
     with pytest.raises(UserError, match="on its side"):
         balls(STREET[:, [0, 2, 1]])

@@ -323,6 +323,20 @@ def test_archives_give_their_one_cloud(tmp_path, name):
             read_points(archive(tmp_path / name, arrays))
 
 
+def test_harmless_habits_of_writers(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["points"] = np.eye(4, 3)
+        file.create_dataset("label", (4,), "i4", chunks=(2,), fillvalue=-1)[:2] = 7
+    assert read_points(tmp_path / "a.h5").fields["label"].tolist() == [7, 7, -1, -1]
+    header = "".join(f"property float {axis}\n" for axis in "xyz")
+    text = f"ply\nformat ascii 1.0\nelement vertex 3\n{header}end_header\n1 0 0\r0 1 0\r0 0 1\r"
+    (tmp_path / "a.ply").write_bytes(text.encode())
+    triangle = np.eye(4, 3, k=-1, dtype="<f4").tobytes() + bytes(2)
+    (tmp_path / "a.stl").write_bytes(bytes(80) + b"\1\0\0\0" + triangle + b"\0\0\r\n")
+    for name in "a.ply", "a.stl":
+        assert read_points(tmp_path / name).xyz.tolist() == np.eye(3).tolist()
+
+
 def test_hdf5_reads_nothing_that_it_does_not_hold(tmp_path):
     other = archive(tmp_path / "other.h5", {"points": POINTS})
     archive(tmp_path / "link.h5", {"points": h5py.ExternalLink(other, "points")})

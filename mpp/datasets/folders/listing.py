@@ -43,11 +43,12 @@ def read_names(listing: Path, found: Collection[str], ignored: Collection[str]) 
 
 
 def _only_reading(lines: list[str], ids: list[str], kept: list[str]) -> dict[str, str] | None:
-    """A list may count from 0 or from 1 and name absent classes, or name just the labels found."""
-    counted = [[str(start + place) for place in range(len(lines))] for start in (0, 1)]
-    fitting = [keys for keys in (ids, kept, *counted) if len(keys) == len(lines)]
-    readings = [dict(zip(keys, lines, strict=True)) for keys in fitting if {*kept} <= {*keys}]
+    """A name for each label found or kept. Any other list counts from 0 or from 1."""
+    for keys in ids, kept:
+        if len(keys) == len(lines):
+            return dict(zip(keys, lines, strict=True))
+    counted = ({str(i): name for i, name in enumerate(lines, start)} for start in (0, 1))
+    readings = [reading for reading in counted if {*kept} <= {*reading}]
     # A name such as "unlabelled" tells which line is that of an ignored or absent label.
     readings = [r for r in readings if not any(_NO_CLASS.fullmatch(r[k]) for k in kept)] or readings
-    meanings = {tuple(reading[key] for key in kept) for reading in readings}
-    return readings[0] if len(meanings) == 1 else None
+    return readings[0] if len(readings) == 1 else None

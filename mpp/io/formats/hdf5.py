@@ -36,6 +36,8 @@ def _load(dataset: h5py.Dataset) -> np.ndarray:
         held, needed = dataset.id.get_num_chunks(), math.prod(-(-n // step) for n, step in steps)
     else:
         held, needed = dataset.id.get_storage_size(), dataset.nbytes
-    if held < needed:
+    stated = dataset.id.get_create_plist().fill_value_defined() == h5py.h5d.FILL_VALUE_USER_DEFINED
+    sparse_labels = stated and dataset.ndim == 1 and dataset.dtype.kind in "iu"
+    if held < needed and not sparse_labels:
         raise Unreadable(f"its {dataset.name!r} was never written, or only in part")
     return dataset[()]

@@ -108,7 +108,7 @@ def _is_type(words: list[str]) -> bool:
 
 def _read_text(body: bytes, elements: dict[str, Element]) -> dict[str, Columns]:
     """Its numbers are laid out like a binary file in which all types are double."""
-    lines = sum(not line.isspace() for line in io.BytesIO(body))
+    lines = sum(not line.isspace() for line in io.BytesIO(body.replace(b"\r", b"\n")))
     check_whole(lines, rows := sum(element.length for element in elements.values()), "rows")
     try:
         numbers = np.fromstring(body, sep=" ").data.cast("B")

@@ -19,13 +19,13 @@ def read(path: Path) -> Cloud:
     with path.open("rb") as file:
         start = file.read(_HEADER)
         file.seek(max(size - 512, 0))
-        last_line = unpadded(file.read()).rpartition(b"\n")[2]
+        end = unpadded(tail := file.read())
     count = int.from_bytes(start[80:], "little")
     # The first word tells nothing: binary files start with "solid" too.
-    if size == _HEADER + _TRIANGLE.itemsize * count:
+    if 0 <= size - _HEADER - _TRIANGLE.itemsize * count <= len(tail) - len(end):
         check_count(3 * count)
-        points = np.fromfile(path, _TRIANGLE, offset=_HEADER)["corners"].reshape(-1, 3)
-    elif _SOLID.match(start) and b"endsolid" in last_line.lower():
+        points = np.fromfile(path, _TRIANGLE, count, offset=_HEADER)["corners"].reshape(-1, 3)
+    elif _SOLID.match(start) and b"endsolid" in end.rpartition(b"\n")[2].lower():
         points = _read_text(path)
     else:
         raise Unreadable(
