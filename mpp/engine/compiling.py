@@ -104,9 +104,13 @@ def _like_eager() -> Iterator[None]:
 
     from mpp.engine.snapshots import KeepSnapshots
 
-    in_order = {"reorder_for_locality": False, "reorder_for_peak_memory": False}
-    with (  # the same random draws, in their order
-        inductor.patch(fallback_random=True, joint_custom_pre_pass=KeepSnapshots(), **in_order),
+    with (
+        inductor.patch(
+            fallback_random=True,  # the same draws, in their order
+            reorder_for_locality=False,
+            reorder_for_peak_memory=False,
+            joint_custom_pre_pass=KeepSnapshots(),
+        ),
         dynamo.patch(optimize_ddp=False),  # one backward: all of it, or none
         functorch.patch(backward_pass_autocast="off"),  # float32 stays so
     ):

@@ -182,7 +182,8 @@ class Runner(BaseRunner):
     def build_train_loop(self, loop: BaseLoop | dict) -> BaseLoop:
         if isinstance(loop, BaseLoop):
             return loop
-        if not issubclass(kind := look_up(LOOPS, loop.get("type", "TrainLoop")), TrainLoop):
+        kind: Any = look_up(LOOPS, loop.get("type", "TrainLoop"))
+        if not issubclass(kind, TrainLoop):
             raise UserError(
                 f"A run of {kind.__name__} could not be saved. Leave train_cfg.type out, for "
                 "TrainLoop, which also trains by epochs."
@@ -300,7 +301,10 @@ class Runner(BaseRunner):
         }
         if save_optimizer:
             checkpoint["optimizer"] = self.optim_wrapper.state_dict()
-            checkpoint["param_schedulers"] = [s.state_dict() for s in self.param_schedulers or []]
+            checkpoint["param_schedulers"] = [  # without OneCycle's method, which is code
+                {key: value for key, value in scheduler.state_dict().items() if not callable(value)}
+                for scheduler in self.param_schedulers or []
+            ]
         self.call_hook("before_save_checkpoint", checkpoint=checkpoint)
         checkpoint = apply_to(checkpoint, torch.is_tensor, torch.Tensor.cpu)
         write_checkpoint(checkpoint, Path(out_dir, filename))

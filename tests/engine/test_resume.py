@@ -123,9 +123,12 @@ def test_a_resumed_runs_saved_config_starts_from_the_start(config, tmp_path, spe
     assert_same_training(latest(tmp_path / "b"), latest(tmp_path / "c"))
 
 
-def test_mmengines_schedulers_resume_but_cannot_be_lengthened(config, tmp_path):
+@pytest.mark.parametrize(
+    "kind", ["'CosineAnnealingLR'", "'OneCycleLR', eta_max=0.01, total_steps=12, by_epoch=False"]
+)
+def test_mmengines_schedulers_resume_but_cannot_be_lengthened(config, tmp_path, kind):
     stock = tmp_path / "stock.py"
-    schedule = "dict(_delete_=True, type='CosineAnnealingLR')"
+    schedule = f"dict(_delete_=True, type={kind})"
     stock.write_text(f"_base_ = {str(config)!r}\nparam_scheduler = {schedule}")
     train(stock, tmp_path / "straight", options=QUICK)
     train(stock, tmp_path / "broken", "--stop-after", 5, options=QUICK)
