@@ -1,8 +1,12 @@
 """Starting and ending a command without waiting for the garbage collector."""
 
 import gc
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
+from threading import current_thread, main_thread
 
 
 def import_libraries() -> None:
@@ -14,7 +18,21 @@ def import_libraries() -> None:
         return
     gc.disable()
     try:
-        import_module("mpp.apis.models")
+        with _ending_on_ctrl_c():
+            import_module("mpp.apis.models")
     finally:
         gc.freeze()
         gc.enable()
+
+
+@contextmanager
+def _ending_on_ctrl_c() -> Iterator[None]:
+    """Some imports swallow a KeyboardInterrupt, and the command would then run on."""
+    usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if ours := usual and current_thread() is main_thread():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        yield
+    finally:
+        if ours:
+            signal.signal(signal.SIGINT, signal.default_int_handler)

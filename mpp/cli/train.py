@@ -15,7 +15,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_run_arguments(parser)
     add = parser.add_argument
     add("--init", type=path, metavar="WEIGHTS", help="whose backbone to fine-tune")
-    add("--resume", nargs="?", const="auto", metavar="FILE", help="go on from the latest, or FILE")
+    add(
+        "--resume",
+        nargs="?",
+        const="auto",
+        type=path,
+        metavar="FILE",
+        help="go on from the latest, or FILE",
+    )
     add("--stop-after", type=positive_integer, metavar="N", help="save and exit at step N")
     add("--seed", type=int, metavar="N", help="the seed of the whole run (default: 0)")
     add_precision_argument(parser)

@@ -53,7 +53,7 @@ RESUMING = Rules(
     # Where the run lies and how it began: resuming has rules of its own for those.
     exempt=(
         *("cfg.work_dir", "cfg.load_from", "cfg.init_from", "init_digest"),
-        *("cfg.randomness.seed", "seed", "fingerprints"),
+        *("cfg.inherited_backbone", "cfg.randomness.seed", "seed", "fingerprints"),
     ),
 )
 
@@ -61,11 +61,12 @@ RESUMING = Rules(
 def check_compatible(checkpoint: dict, meta: dict, rules: Rules, source: str | Path) -> None:
     """Compare a checkpoint's `meta` with the entries of today's, and refuse or warn."""
     saved = Dict(checkpoint).meta
-    changes = dict(change for key in meta for change in _changes(saved[key], meta[key], key))
+    keys = [key for key in meta if key in saved]  # an earlier version's meta has fewer
+    changes = dict(change for key in keys for change in _changes(saved[key], meta[key], key))
 
     def matching(patterns: tuple[str, ...]) -> str:
-        keys = (key for key in changes if _fits(key, patterns) and not _fits(key, rules.exempt))
-        return "; ".join(changes[key].removeprefix("cfg.") for key in keys)
+        found = (key for key in changes if _fits(key, patterns) and not _fits(key, rules.exempt))
+        return "; ".join(changes[key].removeprefix("cfg.") for key in found)
 
     if refused := matching(rules.refused):
         raise UserError(f"Cannot use {source}: {refused}. {rules.remedy}")

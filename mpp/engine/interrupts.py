@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM wait for a place where the run can be saved."""
+"""Ctrl-C, SIGTERM and a hang-up wait for a place where the run can be saved."""
 
 import os
 import signal
@@ -25,9 +25,12 @@ class Interrupted(KeyboardInterrupt):
 
 @contextmanager
 def handling_signals(handler: Callable[[int, Any], None]) -> Iterator[None]:
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if os.name == "posix" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as by nohup
+        numbers.append(signal.SIGHUP)
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():  # no other gets signals
-            for number in signal.SIGINT, signal.SIGTERM:
+            for number in numbers:
                 stack.callback(signal.signal, number, signal.signal(number, handler))
         yield
 
@@ -37,6 +40,7 @@ class Interrupts(Hook):
 
     def __init__(self) -> None:
         self.number, self.since = 0, 0.0
+        self.torchrun = os.getppid() if "TORCHELASTIC_RUN_ID" in os.environ else None
 
     def deferred(self) -> AbstractContextManager:
         self.number = 0
@@ -53,9 +57,11 @@ class Interrupts(Hook):
 
     def received(self) -> int:
         """The signal that any process has had, or 0. All must ask at the same place."""
+        if self.torchrun not in (None, os.getppid()):  # a kill of its group spares the ranks
+            self.number = self.number or signal.SIGTERM
         if not is_distributed():
             return self.number
-        all_reduce(number := torch.tensor(self.number), "max")
+        all_reduce(number := torch.tensor(int(self.number)), "max")
         return int(number)
 
     def before_val_epoch(self, runner: Any) -> None:

@@ -67,7 +67,7 @@ class TrainLoop(EpochBasedTrainLoop):
                     self._validate_if_due()
             self.runner.call_hook("after_train")
             if number := self.interrupts.received():
-                self.runner.logger.info(f"Stopped after iteration {self._iter}. --resume goes on.")
+                self.runner.logger.info(f"Stopped after iteration {self._iter}.")
                 raise Interrupted(number)
         return self.runner.model
 
@@ -106,7 +106,8 @@ class TrainLoop(EpochBasedTrainLoop):
             if not math.isfinite(value := loss.item()):
                 raise UserError(
                     f"The loss is {value} at iteration {iteration}. Saved checkpoints are "
-                    "untouched. Try a lower learning rate, or --precision fp32."
+                    "untouched. Resume with --precision fp32, or start a new run at a lower "
+                    "learning rate, from one of them with load_from=FILE."
                 )
         self.unchecked.clear()
 

@@ -15,7 +15,7 @@ from addict import Dict
 from mmengine.config import Config
 from mmengine.dist import all_gather_object, is_distributed, master_only
 from mmengine.evaluator import Evaluator
-from mmengine.hooks import Hook
+from mmengine.hooks import CheckpointHook, Hook
 from mmengine.logging import MMLogger
 from mmengine.model import is_model_wrapper
 from mmengine.optim import OptimWrapper
@@ -51,7 +51,7 @@ from mpp.engine.schedulers import WarmupCosineLR
 from mpp.engine.suiting import suit_to_folder
 from mpp.engine.transfer import check_same_start, load_backbone
 from mpp.engine.work_dir import blaming_disk, claim, find_resumed, record_config
-from mpp.engine.workers import set_start_method, stop_workers
+from mpp.engine.workers import blaming_workers, set_start_method, stop_workers
 from mpp.errors import UserError, blaming_config
 from mpp.evaluation import Metric
 from mpp.registry import (
@@ -136,7 +136,7 @@ class Runner(BaseRunner):
         before they are told to stop, and it would wait 5 s for each.
         """
         try:
-            with blaming_peers(), blaming_disk(Path(self.work_dir)):
+            with blaming_peers(), blaming_workers(), blaming_disk(Path(self.work_dir)):
                 yield
         finally:
             for loop in self._built_loops():
@@ -242,6 +242,10 @@ class Runner(BaseRunner):
         if isinstance(hook, dict):
             priority = hook.pop("priority", None) if priority is None else priority
             hook = HOOKS.build(hook)
+        if isinstance(hook, CheckpointHook):
+            raise UserError(
+                "mmengine's CheckpointHook cannot save this run. Use mpp.CheckpointHook."
+            )
         super().register_hook(hook, priority)
 
     def _maybe_compile(self, target: str) -> None:
@@ -282,6 +286,7 @@ class Runner(BaseRunner):
             "seed": int(self.seed),
             "world_size": self.world_size,
             "total_batch": loader.sampler.total_batch,
+            "samples": len(loader.dataset),
             "iters_per_epoch": len(loader),
             "precision": getattr(self.optim_wrapper, "precision", None),
             "versions": _versions(),

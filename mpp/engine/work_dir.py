@@ -117,6 +117,8 @@ def claim(work_dir: Path, resumed: str | Path | None) -> Iterator[None]:
                 f"{work_dir} holds an earlier run, up to {latest.name}. Continue it with a bare "
                 "--resume, or pass another --work-dir."
             )
+        if not latest and (best := find_best(work_dir)):
+            raise UserError(f"{best[-1]} is an earlier run's. Pass another --work-dir.")
         if is_main_process():
             remove_partials(work_dir, "*.pth")
         if mark := _launch_mark(work_dir):

@@ -4,6 +4,8 @@ import multiprocessing
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from threading import Thread
 from typing import Any
 
@@ -40,6 +42,8 @@ def heed_only_parent(worker_id: int) -> None:
     The parent's own SIGTERM still counts. An exiting Python sends one, and then waits for ever.
     """
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
     if sys.platform == "linux":  # elsewhere, Python cannot tell who sent a signal
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
         signal.signal(signal.SIGTERM, signal.SIG_IGN)  # for threads that are older than the mask
@@ -52,6 +56,20 @@ def _end_with(parent: Any) -> None:
         if sent and sent.si_pid == parent.pid:
             break
     os._exit(0)
+
+
+@contextmanager
+def blaming_workers() -> Iterator[None]:
+    """Around a whole run, as torch raises this from a signal's handler."""
+    try:
+        yield
+    except RuntimeError as error:
+        if not str(error).startswith("DataLoader worker (pid"):
+            raise
+        raise UserError(
+            f"{str(error).strip()} It may have lacked memory: lower its loader's num_workers. "
+            "--resume goes on."
+        ) from error
 
 
 def stop_workers(loader: DataLoader) -> None:

@@ -63,7 +63,7 @@ def test_the_later_of_two_best_files_is_reported(tmp_path):
     ("name", "at", "mode", "extra", "saved"),
     [
         ("SIGINT", 6, "train", "train_dataloader.num_workers=1", 6),
-        ("SIGTERM", 4, "train", "optim_wrapper.accumulative_counts=1", 4),
+        ("SIGHUP", 4, "train", "optim_wrapper.accumulative_counts=1", 4),
         ("SIGTERM", 5, "train", "optim_wrapper.accumulative_counts=2", 6),
         ("SIGINT", 8, "val", "default_hooks.average.type=EMAHook", 8),
     ],
@@ -73,6 +73,8 @@ def test_a_signal_saves_and_ends_the_run(config, tmp_path, capfd, name, at, mode
     train(config, tmp_path / "straight", options=options)
     options += signalling(name, at, mode=mode)
     handler = signal.getsignal(signal.Signals[name])
+    if name == "SIGHUP" and handler == signal.SIG_IGN:
+        pytest.skip("the tests run under nohup")
     with pytest.raises(SystemExit) as end:
         train(config, tmp_path / "stopped", options=options)
     assert end.value.code == 128 + signal.Signals[name]
@@ -143,8 +145,11 @@ def test_a_run_that_has_only_a_best_model_keeps_its_folder(config, tmp_path, mon
     monkeypatch.setattr(RecordHook, "before_train_epoch", fail)
     with pytest.raises(KeyError):
         train(config, tmp_path, options=options)
-    with pytest.raises(SystemExit, match="earlier run"):
+    with pytest.raises(SystemExit, match="earlier run, up to epoch_1"):
         train(config, tmp_path, options=options)
+    (tmp_path / "epoch_1.pth").unlink()
+    with pytest.raises(SystemExit, match=r"best_position_mse_epoch_1\.pth is an earlier run's"):
+        train(config, tmp_path, "--resume", options=options)
 
 
 def test_the_record_of_a_config_never_replaces_a_users_file(config, tmp_path):
@@ -166,6 +171,8 @@ def test_resuming_tells_every_change_and_nothing_else(config, tmp_path, capfd):
         config, tmp_path / "c", *resume, options=[*QUICK, "default_hooks.n.type=NormMomentumHook"]
     )
     assert "default_hooks.n was None and is now" in capfd.readouterr().err
+    train(config, tmp_path / "e", *resume, options=[*QUICK, "train_dataloader.dataset.size=33"])
+    assert "samples was 35 and is now 33" in capfd.readouterr().err
     for change, message in {
         "optim_wrapper.decay_all=True": "decay_all was None",
         "train_cfg.max_epochs=1": "past epoch 1",
@@ -190,6 +197,7 @@ def test_an_epochs_mean_loss_counts_the_steps_before_a_stop(config, tmp_path):
         ("default_hooks.visualization.type=DetectionHook", "draws a Detector, not a Classifier"),
         ("default_hooks.visualization.out_dir={}/pictures", "pictures"),
         ("val_evaluator.0.type=PretextLoss", "use Accuracy"),
+        ("default_hooks.checkpoint.type=mmengine.CheckpointHook", "Use mpp.CheckpointHook"),
         ("train_cfg.type=EpochBasedTrainLoop", "Leave train_cfg.type out"),
     ],
 )
@@ -208,3 +216,35 @@ def test_a_damaged_checkpoint_can_give_way_to_the_one_before(config, tmp_path):
     last.rename(tmp_path / "damaged")
     train(config, tmp_path, "--resume", options=QUICK)
     assert_same_training(whole, latest(tmp_path))
+
+
+def test_resuming_a_run_that_began_with_init_warns_of_nothing(pretrained, tmp_path, capfd):
+    arguments = "--init", pretrained, "--resume", "--no-validate", "--stop-after"
+    for steps in 1, 2:
+        capfd.readouterr()
+        train("mpp/finetune_demo", tmp_path, *arguments, steps)
+    assert "WARNING" not in capfd.readouterr().err
+
+
+def test_losing_torchrun_counts_as_a_signal(monkeypatch):
+    alone = interrupts.Interrupts()
+    monkeypatch.setenv("TORCHELASTIC_RUN_ID", "none")
+    launched = interrupts.Interrupts()
+    assert launched.received() == 0
+    monkeypatch.setattr(os, "getppid", lambda: -1)
+    assert (alone.received(), launched.received()) == (0, signal.SIGTERM)
+
+
+@posix
+def test_a_killed_worker_is_named(config, tmp_path, monkeypatch):
+    others = set(multiprocessing.active_children())
+
+    def kill(*_):
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.kill()
+            worker.join()
+
+    monkeypatch.setattr(RecordHook, "before_train_epoch", kill)
+    with pytest.raises(SystemExit, match=r"DataLoader worker .* num_workers"):
+        train(config, tmp_path, options=[*QUICK, "train_dataloader.num_workers=1"])
+    assert latest(tmp_path)["meta"]["epoch"] == 1

@@ -7,6 +7,8 @@ from torch._dynamo.utils import counters
 
 from mpp.errors import UserError
 from mpp.ops import kernels
+from tests.support import finish, latest, score, start, train
+from tests.support_faults import signalling
 from tests.support_steps import MODELS, build, outcome, stayed_compiled
 
 pytestmark = [
@@ -75,3 +77,30 @@ def test_a_diverged_run_stops(tmp_path):
     with pytest.raises(UserError, match="at iteration 2"):
         runner.train()
     assert not list(tmp_path.glob("*.pth"))
+
+
+def test_float16_follows_float32(tmp_path):
+    half, full = (
+        outcome(build("point_mpp", tmp_path / name, PLAIN | {"optim_wrapper.precision": name}))
+        for name in ("fp16", "fp32")
+    )
+    assert not torch.equal(half["losses"], full["losses"])
+    torch.testing.assert_close(half["losses"], full["losses"], rtol=0.05, atol=0)
+
+
+@pytest.mark.parametrize("name", ["mpp/semseg_demo", "maskpoint/detect_demo"])
+def test_scenes_train_and_score_as_on_a_cpu(name, tmp_path):
+    train(name, tmp_path, "--device", "cuda", "--no-validate")
+    on = {d: score(name, tmp_path, tmp_path / d, "--device", d) for d in ("cpu", "cuda")}
+    assert on["cuda"] == pytest.approx(on["cpu"], abs=2)
+    assert max(on["cuda"].values()) > 50
+
+
+def test_a_signal_stops_a_run_over_nccl_and_it_goes_on(config, tmp_path):
+    processes = min(torch.cuda.device_count(), 2)
+    command = ["bash", "tools/dist_train.sh", config, processes, "--work-dir", tmp_path, "--resume"]
+    command += ["--device", "cuda", "--cfg-options", *signalling("SIGTERM", at=6)]
+    log = start(*command).communicate(timeout=400)[1]
+    assert ("Stopped after iteration 6" in log, "Traceback" in log) == (True, False), log
+    finish(start(*command))
+    assert latest(tmp_path)["meta"]["iter"] == 12

@@ -67,6 +67,8 @@ class CheckpointHook(Hook):
     def after_train(self, runner: Any) -> None:
         if runner.iter != self.saved_iter:
             self._save(runner, runner.iter)
+        if runner.iter < runner.max_iters and not runner.train_loop.stop_training:
+            runner.logger.info("The run is unfinished. --resume goes on with it.")
 
     def before_val(self, runner: Any) -> None:
         # A best file alone would not keep another run out of the folder.
