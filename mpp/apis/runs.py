@@ -18,8 +18,8 @@ from mpp.engine.loaders import BatchReader
 from mpp.engine.rehearsal import RehearsalHook
 from mpp.engine.runner import Runner
 from mpp.errors import UserError, blaming_config
-from mpp.io.apart import check_apart
 from mpp.io.atomic import write_json
+from mpp.io.outputs import check_apart
 
 _TRAINING = ("train_dataloader", "train_cfg", "optim_wrapper", "param_scheduler")
 _VALIDATION = ("val_dataloader", "val_cfg", "val_evaluator")

@@ -9,9 +9,8 @@ from mpp.cli.inferring import add_file_arguments, input_options, run_on_files
 from mpp.cli.options import path
 from mpp.cli.starting import import_libraries
 from mpp.errors import UserError
-from mpp.io.apart import check_apart
+from mpp.io.outputs import check_apart, check_writable
 from mpp.io.printing import printable
-from mpp.io.writable import check_writable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

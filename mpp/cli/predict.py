@@ -94,12 +94,12 @@ def _locate(
 def _report(result: dict, answer: str, as_json: bool) -> None:
     from tqdm import tqdm
 
-    from mpp.apis.inference.saving import as_plain
+    from mpp.apis.inference.saving import for_json
 
     dropped = f", {result['dropped']:,} not finite" if result["dropped"] else ""
     out = f" -> {', '.join(result['out'])}" if "out" in result else ""
     line = printable(f"{result['file']}: {answer}{dropped}{out}")
-    line = json.dumps(as_plain(result)) if as_json else line
+    line = json.dumps(for_json(result)) if as_json else line
     if sys.stdout.isatty():
         tqdm.write(line)  # above the progress bar
     else:

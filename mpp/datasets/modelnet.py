@@ -16,10 +16,10 @@ from mpp.datasets.layouts import (
 from mpp.datasets.release import check_labels, find_release, first_present, up_axis
 from mpp.datasets.splits import fraction_rows, release_split
 from mpp.errors import UserError
-from mpp.io.clouds import read_table
 from mpp.io.lists import check_present, read_entries, read_file_list
 from mpp.io.meshes import sample_off
 from mpp.io.pickles import read_pickle
+from mpp.io.raw_arrays import read_table
 from mpp.registry import DATASETS
 
 CLASSES = """airplane bathtub bed bench bookshelf bottle bowl car chair cone cup curtain desk door

@@ -9,7 +9,7 @@ from mpp.datasets.cache import Fields
 from mpp.datasets.layouts import Shapes
 from mpp.datasets.release import check_point_labels, thin_clouds
 from mpp.errors import check_positive
-from mpp.io.clouds import read_table
+from mpp.io.raw_arrays import read_table
 
 LabelledShape = tuple[int, np.ndarray, np.ndarray]  # its category, points (N, 3) and labels (N,)
 

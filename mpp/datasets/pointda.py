@@ -10,8 +10,8 @@ from mpp.datasets.layouts import in_class_folders, in_hdf5
 from mpp.datasets.release import find_release, thin_clouds, up_axis
 from mpp.datasets.splits import release_split
 from mpp.errors import UserError, unknown
-from mpp.io.clouds import read_npy
 from mpp.io.lists import read_file_list
+from mpp.io.raw_arrays import read_npy
 from mpp.ops import turn_up
 from mpp.registry import DATASETS
 

@@ -11,8 +11,8 @@ from mpp.datasets.release import check_point_labels, find_release, first_present
 from mpp.datasets.scenes import Scene, SceneDataset
 from mpp.datasets.splits import release_split, split_rows
 from mpp.errors import UserError
-from mpp.io.clouds import parse_table, read_npy
 from mpp.io.lists import read_text
+from mpp.io.raw_arrays import parse_table, read_npy
 from mpp.registry import DATASETS
 
 CLASSES = """ceiling floor wall beam column window door table chair sofa bookcase board clutter

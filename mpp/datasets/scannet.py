@@ -16,8 +16,8 @@ from mpp.datasets.release import find_release, first_present, up_axis
 from mpp.datasets.splits import count_caveat, release_split, split_rows
 from mpp.errors import UserError
 from mpp.io.cloud import COLOURS
-from mpp.io.clouds import read_npy
 from mpp.io.lists import read_entries
+from mpp.io.raw_arrays import read_npy
 from mpp.io.reading import read_points
 from mpp.registry import DATASETS
 

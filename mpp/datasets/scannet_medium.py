@@ -22,7 +22,7 @@ from mpp.datasets.scannet import (
 from mpp.datasets.splits import count_caveat, release_split
 from mpp.errors import UserError
 from mpp.io.atomic import write_json
-from mpp.io.clouds import read_npy
+from mpp.io.raw_arrays import read_npy
 from mpp.io.sens import read_sens
 from mpp.registry import DATASETS
 

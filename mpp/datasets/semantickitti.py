@@ -10,7 +10,7 @@ from mpp.datasets.scenes import Scene, SceneDataset
 from mpp.datasets.splits import split_rows
 from mpp.errors import UserError, unknown
 from mpp.io.atomic import write_bytes
-from mpp.io.clouds import read_records, read_scan
+from mpp.io.raw_arrays import read_records, read_scan
 from mpp.registry import DATASETS
 
 # Each class, and the ids that stand for it in the files. A prediction is written as the first.

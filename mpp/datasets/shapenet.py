@@ -4,8 +4,8 @@ from mpp.datasets.base import ObjectDataset
 from mpp.datasets.layouts import pack_clouds
 from mpp.datasets.release import find_release, up_axis
 from mpp.datasets.splits import release_split
-from mpp.io.clouds import read_npy
 from mpp.io.lists import read_entries, read_file_list
+from mpp.io.raw_arrays import read_npy
 from mpp.registry import DATASETS
 
 _EXPECTED = """\

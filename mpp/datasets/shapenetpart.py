@@ -9,8 +9,8 @@ from mpp.datasets.parts import LabelledShape, in_labelled_files, read_pair
 from mpp.datasets.release import check_point_labels, find_release, first_present, up_axis
 from mpp.datasets.splits import release_split
 from mpp.errors import UserError
-from mpp.io.clouds import read_table
 from mpp.io.lists import check_present, read_text
+from mpp.io.raw_arrays import read_table
 from mpp.registry import DATASETS
 
 # Each synset's category, and how many parts it has. Parts are numbered through them in this order.

@@ -13,9 +13,9 @@ from mpp.engine.published import check_name, convert, published_tensors
 from mpp.engine.stored import check_form
 from mpp.engine.work_dir import find_reported
 from mpp.errors import UserError, naming
-from mpp.io.apart import check_apart
 from mpp.io.atomic import atomic_write, write_bytes
 from mpp.io.digests import digest_file
+from mpp.io.outputs import check_apart
 from mpp.zoo import find_weights, read_index
 from mpp.zoo.formats import SAFETENSORS, as_safetensors, open_weights
 

@@ -13,7 +13,7 @@ from urllib.request import Request, urlopen
 from tqdm import tqdm
 
 from mpp.errors import UserError
-from mpp.io.sources import CHUNK, check_room
+from mpp.io.sources import CHUNK, check_disk_space
 
 _TIMEOUT = 60  # seconds of silence
 
@@ -63,7 +63,7 @@ def _fetch(url: str, partial: Path, version: Path) -> None:
     known = version.read_text("utf-8") if partial.exists() and version.exists() else ""
     start = partial.stat().st_size if known else 0
     with _request(url, start, known) as response:
-        check_room(partial.parent, response.length or 0, url)
+        check_disk_space(partial.parent, response.length or 0, url)
         if response.status != HTTPStatus.PARTIAL_CONTENT:
             start = 0
             partial.unlink(missing_ok=True)

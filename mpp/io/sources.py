@@ -70,7 +70,7 @@ def list_archive(archive: Path, opened: ExitStack) -> Iterator[Entry]:
                 yield Entry(archive.joinpath(*inner.parts), size, stamp, opener, archive)
 
 
-def check_room(folder: Path, needed: int, purpose: object) -> None:
+def check_disk_space(folder: Path, needed: int, purpose: object) -> None:
     free = shutil.disk_usage(next(p for p in (folder, *folder.parents) if p.exists())).free
     if needed > free:
         raise UserError(

@@ -9,9 +9,9 @@ from types import MappingProxyType, ModuleType
 import numpy as np
 
 from mpp.errors import UserError, naming
-from mpp.io.apart import check_apart
 from mpp.io.atomic import atomic_write
 from mpp.io.cloud import Cloud
+from mpp.io.outputs import check_apart
 from mpp.io.writers.source import with_raw_colours
 
 # The module in `writers` for each suffix.

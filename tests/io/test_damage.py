@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from mpp.errors import UserError
-from mpp.io.clouds import read_npy, read_table
 from mpp.io.formats import checks
 from mpp.io.lists import read_file_list
+from mpp.io.raw_arrays import read_npy, read_table
 from mpp.io.reading import read_points
 from mpp.io.sens import read_sens
 from tests.io.samples import COUNTED, POINTS, SAMPLES, damaged, sens_bytes, write_sample

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from mpp.errors import UserError
-from mpp.io.apart import check_apart
 from mpp.io.cloud import COLOURS, Cloud
+from mpp.io.outputs import check_apart
 from mpp.io.reading import read_points
 from mpp.io.writing import WRITABLE, find_writer, write_points
 

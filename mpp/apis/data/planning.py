@@ -10,7 +10,7 @@ from tqdm import tqdm
 from mpp.apis.data.placing import is_placed, same_bytes
 from mpp.apis.data.release import Release, match_end
 from mpp.errors import UserError
-from mpp.io.sources import Entry, check_room, file_entry, list_archive, walk_folder
+from mpp.io.sources import Entry, check_disk_space, file_entry, list_archive, walk_folder
 
 Files = dict[Path, Entry]  # by their paths under the root
 
@@ -70,10 +70,10 @@ class Plan(ExitStack):
             if name := self.release.place(entry.path):
                 found.append((entry, name, None))
                 self.needed += 0 if (self.root / name).exists() else size
-                check_room(self.root, self.needed, source)
+                check_disk_space(self.root, self.needed, source)
             elif raw := self.release.raw(entry.path):
                 found.append((entry, Path(raw[0]), raw["scene"]))
-                check_room(self.root, size, source)
+                check_disk_space(self.root, size, source)
             elif entry.path.name == "up_axis.txt":
                 notes.append(entry)
         # A note in a neighbouring folder is about other data.

@@ -9,9 +9,8 @@ import mpp
 from mpp.apis.export.pipelines import build_pipeline
 from mpp.apis.models import stored_model
 from mpp.errors import UserError, needing_extra
-from mpp.io.apart import check_apart
 from mpp.io.atomic import write_bytes
-from mpp.io.writable import check_writable
+from mpp.io.outputs import check_apart, check_writable
 from mpp.ops.axes import checked_axis
 
 __all__ = ["Exported", "export_onnx"]

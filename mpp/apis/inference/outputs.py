@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mpp.errors import UserError
-from mpp.io.apart import check_apart
 from mpp.io.cloud import Cloud
+from mpp.io.outputs import check_apart, check_writable
 from mpp.io.results import is_recorded, record_result
-from mpp.io.writable import check_writable
 from mpp.io.writing import WRITABLE, find_writer
 
 _KEPT_KINDS = ("las", "laz", "pcd")  # an input's own kind is then the default

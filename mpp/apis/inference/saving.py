@@ -23,8 +23,8 @@ TABLES = ("csv", "json")
 _PER_POINT = ("pred_point_labels", "pred_point_ids")
 
 
-def as_plain(result: Result) -> Result:
-    """For JSON, without what has a row for each point."""
+def for_json(result: Result) -> Result:
+    """Plain data, without what has a row for each point."""
     kept = {key: value for key, value in result.items() if key not in _PER_POINT}
     return json.loads(json.dumps(kept, default=np.ndarray.tolist))
 
@@ -47,7 +47,7 @@ def save_result(inferencer: Inferencer, cloud: Cloud, result: Result, out: Path)
 
             save_display(result_display(inferencer, cloud, result), [out])
         case ".json":
-            write_json(out, as_plain(result))
+            write_json(out, for_json(result))
         case ".npy":
             with atomic_write(out) as file:
                 np.save(file, np.asarray(labels))
@@ -65,7 +65,7 @@ def save_result(inferencer: Inferencer, cloud: Cloud, result: Result, out: Path)
 def save_classes(results: Sequence[Result], out: Path) -> None:
     """One table, with a row for each file."""
     if out.suffix.lower() == ".json":
-        return write_json(out, list(map(as_plain, results)))
+        return write_json(out, list(map(for_json, results)))
     text = io.StringIO()
     rows = ([inert(str(result[column])) for column in CLASS_COLUMNS] for result in results)
     csv.writer(text, lineterminator="\n").writerows([CLASS_COLUMNS, *rows])

@@ -18,8 +18,8 @@ from mpp.engine.checkpoints import (
 from mpp.engine.stored import check_registered
 from mpp.engine.work_dir import claim, find_latest, find_reported
 from mpp.errors import UserError
-from mpp.io.apart import check_apart
 from mpp.io.atomic import write_json, write_text
+from mpp.io.outputs import check_apart
 from mpp.models.selfsup.base import MaskedPretrainer
 from mpp.models.tasks import Classifier, Detector, Segmentor
 from mpp.zoo.card import render_card

@@ -5,9 +5,8 @@ from functools import cache
 from pathlib import Path
 
 from mpp.errors import UserError
-from mpp.io.apart import check_apart
 from mpp.io.atomic import write_text
-from mpp.io.writable import check_writable
+from mpp.io.outputs import check_apart, check_writable
 from mpp.visualization.canvas import save_picture
 from mpp.visualization.display import Display
 from mpp.visualization.page import render_page

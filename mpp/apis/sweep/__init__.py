@@ -15,9 +15,8 @@ from mpp.apis.sweep.results import choose_settings, collect_results
 from mpp.apis.sweep.runs import Row
 from mpp.engine.devices import pick_device
 from mpp.errors import UserError
-from mpp.io.apart import check_apart
 from mpp.io.atomic import write_json
-from mpp.io.writable import check_writable
+from mpp.io.outputs import check_apart, check_writable
 
 __all__ = ["Sweep", "format_summary", "run_sweeps"]
 

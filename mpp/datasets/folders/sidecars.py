@@ -10,8 +10,8 @@ import numpy as np
 
 from mpp.datasets.folders.stated import folder_of
 from mpp.errors import UserError
-from mpp.io.clouds import read_npy, read_records
 from mpp.io.lists import read_entries
+from mpp.io.raw_arrays import read_npy, read_records
 
 _ONLY_LABELS = (".seg", ".labels", ".label")
 _LABELS_OR_POINTS = (".txt", ".npy")

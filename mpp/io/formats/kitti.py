@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from mpp.io.cloud import Cloud
-from mpp.io.clouds import read_records
 from mpp.io.formats.checks import Unreadable, check_count
 from mpp.io.formats.records import assemble
+from mpp.io.raw_arrays import read_records
 
 _WIDTHS = range(3, 9)
 _BLOCK = 840  # values: whole rows of any of those widths

@@ -1,8 +1,9 @@
-"""No output replaces an input."""
+"""Outputs: none replaces an input, and one that cannot be saved is found before long work."""
 
 import os
 from collections.abc import Hashable, Iterable
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from mpp.errors import UserError
 
@@ -14,6 +15,21 @@ def check_apart(inputs: Iterable[Path], *outputs: Path) -> None:
         if other := taken.get(key := _identity(output)):
             raise UserError(f"{output} would replace {other}. Choose another name for the output.")
         taken[key] = f"another output, {output}"
+
+
+def check_writable(*outputs: Path) -> None:
+    """Leaves nothing behind. Missing folders are the writer's to make."""
+    for output in outputs:
+        if output.is_dir():
+            raise UserError(f"Cannot write {output}: it is a folder. Choose another name.")
+    for output in {output.parent: output for output in outputs}.values():
+        nearest = next(filter(os.path.lexists, output.absolute().parents))
+        try:
+            TemporaryFile(dir=nearest).close()  # permissions alone say nothing of a read-only disk
+        except OSError as error:
+            raise UserError(
+                f"Cannot write {output} in {nearest}: {error.strerror}. Choose another place."
+            ) from error
 
 
 def _identity(path: Path) -> Hashable:

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from mpp.errors import UserError
-from mpp.io.clouds import read_table
 from mpp.io.meshes import sample_off
+from mpp.io.raw_arrays import read_table
 from mpp.io.reading import read_points
 from tests.support import TWO_TRIANGLES
 
