@@ -54,7 +54,7 @@ def load_config(config: str | Path, options: Mapping[str, Any] | None = None) ->
             readable = _with_real_bases(path, scratch, sources)
             cfg = Config.fromfile(readable, import_custom_modules=False)
         vars(cfg)["_filename"] = str(path)
-        _import_custom(cfg)
+        import_components(cfg)
     except Exception as error:  # a config is the user's program, and may raise anything
         kind = "" if isinstance(error, UserError) else f"{type(error).__name__}: "
         raise UserError(f"Cannot read the config {path}: {kind}{error}") from error
@@ -93,7 +93,8 @@ def _with_real_bases(path: Path, scratch: str, sources: dict[Path, str]) -> Path
     return copy
 
 
-def _import_custom(cfg: Config) -> None:
+def import_components(cfg: Config) -> None:
+    """Those that its `custom_imports` names."""
     if options := cfg.get("custom_imports"):
         with naming("custom_imports"):
             if not isinstance(options, Mapping):
@@ -112,7 +113,7 @@ def apply_options(cfg: Config, options: Mapping[str, Any]) -> None:
         except (KeyError, TypeError, AttributeError) as error:
             raise UserError(f"Cannot set {key}={value!r} in this config: {error}") from error
         if top == "custom_imports":  # mmengine acts on it only as it reads a file
-            _import_custom(cfg)
+            import_components(cfg)
 
 
 def _check_top_level(cfg: Config, name: str) -> None:

@@ -122,6 +122,22 @@ TROUBLE = ["--cfg-options", "custom_imports.imports=tests.cli.test_sweep", QUIET
 TROUBLE += ["default_hooks.trouble.type=TroubleHook"]
 
 
+def test_a_run_imports_what_its_config_does(classifier_config, tmp_path):
+    (tmp_path / "sweep_hook.py").write_text(
+        "from mmengine.hooks import Hook\nfrom mpp.registry import HOOKS\n"
+        "@HOOKS.register_module()\nclass FromAFileHook(Hook): pass\n"
+    )
+    imports = [str(tmp_path / "sweep_hook.py"), "not_installed"]
+    (config := tmp_path / "own.py").write_text(
+        f"_base_ = {str(classifier_config)!r}\n"
+        f"custom_imports = dict({imports=}, allow_failed_imports=True)\n"
+        "default_hooks = dict(own=dict(type='FromAFileHook'), visualization=None)\n"
+    )
+    with pytest.warns(UserWarning, match="not_installed"):
+        (row,) = sweep(tmp_path / "sweep", config)["rows"]
+    assert [run["finished"] for run in row["runs"]] == [True]
+
+
 def test_a_killed_sweep_goes_on_to_the_same_weights(classifier_config, tmp_path):
     command = [sys.executable, "-m", "mpp", "sweep", classifier_config, *TROUBLE]
     process = start(*command, "--work-dir", tmp_path / "killed", STALL=tmp_path / "stalled")

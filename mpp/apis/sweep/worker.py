@@ -14,10 +14,10 @@ from typing import Any
 import torch
 import torch.distributed as dist
 from mmengine.config import Config
-from mmengine.utils import import_modules_from_strings
 from torch.multiprocessing import ProcessExitedException, ProcessRaisedException, start_processes
 
 import mpp
+from mpp.apis.configs import import_components
 from mpp.apis.runs import test, train
 from mpp.engine.devices import pick_device
 from mpp.engine.distributed import start_process_group
@@ -112,7 +112,7 @@ def _work(
     Thread(target=_end_with, args=[multiprocessing.parent_process()], daemon=True).start()
     multiprocessing.set_start_method(None, force=True)  # mmengine sets its own, for the loaders
     os.environ.update(variables)
-    import_modules_from_strings((cfg.get("custom_imports") or {}).get("imports"))
+    import_components(cfg)
     if processes > 1:
         os.environ.update(RANK=str(rank), LOCAL_RANK=str(rank), WORLD_SIZE=str(processes))
         torch.set_num_threads(max(torch.get_num_threads() // processes, 1))
