@@ -96,6 +96,17 @@ def test_an_unfinished_or_running_run_is_refused(run):
     assert not (run / "published").exists()
 
 
+def test_a_run_that_stopped_early_is_sent_to_pack(classifier_config, tmp_path):
+    stop = "type=EarlyStoppingHook", "monitor=accuracy/top1", "stopping_threshold=-1"
+    options = ["train_dataloader.dataset.split=fit", "val_dataloader.dataset.split=val"]
+    options += ["train_cfg.val_interval=1", *(f"default_hooks.stop.{each}" for each in stop)]
+    train(classifier_config, tmp_path, options=options)
+    with pytest.raises(SystemExit, match=r"early stopping.*`mpp zoo pack`"):
+        publish(tmp_path)
+    main(["zoo", "pack", str(tmp_path), str(packed := tmp_path / "early.safetensors")])
+    assert safetensors.torch.load_file(packed).keys() == latest(tmp_path)["state_dict"].keys()
+
+
 def test_nothing_is_replaced_unasked(run):
     (run / "published").mkdir()
     (run / "published/README.md").write_text("mine")

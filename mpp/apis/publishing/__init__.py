@@ -102,7 +102,8 @@ def _read_finished(work_dir: Path) -> tuple[dict, str]:
         if meta.iter < (total := meta.iters_per_epoch * meta.cfg.train_cfg.max_epochs):
             raise UserError(
                 f"The run in {work_dir} is unfinished, at iteration {meta.iter:,} of {total:,}. "
-                "Repeat its command with --resume."
+                "If early stopping ended it, take its weights with `mpp zoo pack`. Otherwise, "
+                "repeat its command with --resume."
             )
         reported = find_reported(work_dir)
         return read_checkpoint(reported), digest_checkpoint(reported)
