@@ -20,6 +20,7 @@ from mpp.engine.runner import log_to_stderr
 from mpp.engine.workers import set_start_method
 from mpp.evaluation.probes import probe_features
 from mpp.io.atomic import write_json
+from mpp.io.outputs import check_writable
 from mpp.models.layers.init import init_default
 
 
@@ -30,6 +31,7 @@ def probe(weights: str | Path, cfg: Config, random_seed: int | None = None) -> S
     The model is the one that the file describes. With `random_seed`, its weights are fresh ones.
     """
     check_config(cfg)
+    check_writable(out := Path(cfg.work_dir, "metrics.json"))
     set_start_method(cfg.get("env_cfg", {}))
     device = pick_device(cfg.get("device"))
     prepare_device(device)
@@ -45,11 +47,10 @@ def probe(weights: str | Path, cfg: Config, random_seed: int | None = None) -> S
         loader.dataset.announce(logger, "Probing with")
     trained, scored = (loader.dataset.metainfo.get("classes", []) for loader in (train, test))
     check_same_classes(trained, scored, "the training set")
-    Path(cfg.work_dir).mkdir(parents=True, exist_ok=True)  # fail before the work, not after it
     if random_seed is not None:
         calibrate_norms(model, train)
     scores = probe_features(extract_features(model, train), extract_features(model, test))
-    write_json(Path(cfg.work_dir, "metrics.json"), scores)
+    write_json(out, scores)
     return Scores(scores, test.dataset)
 
 

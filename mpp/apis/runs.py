@@ -19,7 +19,7 @@ from mpp.engine.rehearsal import RehearsalHook
 from mpp.engine.runner import Runner
 from mpp.errors import UserError, blaming_config
 from mpp.io.atomic import write_json
-from mpp.io.outputs import check_apart
+from mpp.io.outputs import check_apart, check_writable
 
 _TRAINING = ("train_dataloader", "train_cfg", "optim_wrapper", "param_scheduler")
 _VALIDATION = ("val_dataloader", "val_cfg", "val_evaluator")
@@ -53,11 +53,9 @@ def test(cfg: Config, weights: str | Path, out: str | Path | None = None) -> Sco
     if path.suffix.lower() != ".json":  # so that a slip cannot overwrite weights or a config
         raise UserError(f"The scores are written as JSON, so {path} should end in .json.")
     check_apart(map(Path, filter(None, [cfg.filename, weights])), path)
-    if path.is_dir():
-        raise UserError(f"{path} is a folder. Name a file for the scores.")
+    check_writable(path)
     changes = {**dict.fromkeys(_TRAINING + _VALIDATION), "load_from": str(weights), "resume": False}
     with _running(cfg, "test", changes) as runner:
-        path.parent.mkdir(parents=True, exist_ok=True)  # fail before the work, not after it
         metrics = runner.test()
     if runner.rank != 0:
         return None

@@ -7,6 +7,7 @@ from mpp.cli.options import (
     add_precision_argument,
     add_run_arguments,
     configure,
+    path,
     print_scores,
 )
 from mpp.errors import UserError
@@ -18,8 +19,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("weights", metavar="WEIGHTS", help=WEIGHTS_HELP)
     add("--tta", action="store_true", help="also score by ten seeded votes")
     add_precision_argument(parser, default="fp32")
-    add("--out", metavar="FILE", help="for the scores (default: <work-dir>/metrics.json)")
-    add("--show-dir", metavar="DIR", help="for the picture (default: the work folder)")
+    add(
+        "--out", type=path, metavar="FILE", help="for the scores (default: <work-dir>/metrics.json)"
+    )
+    add("--show-dir", type=path, metavar="DIR", help="for the picture (default: the work folder)")
     add("--json", action="store_true", help="print the scores as one JSON object")
 
 

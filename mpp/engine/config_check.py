@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from logging import getLevelNamesMapping
+from operator import attrgetter
 from typing import Any
 
 import torch
@@ -53,6 +54,7 @@ _CLIPPERS: dict[str, Callable] = {
     "value": clip_grad_value_,
     "percentile": PercentileClipper,
 }
+_NAMING_MODULES = ("activation_checkpointing", "efficient_conv_bn_eval")
 TOP_LEVEL: Options = {
     **dict.fromkeys(["model", "randomness", "env_cfg"], dict),
     **dict.fromkeys(
@@ -76,7 +78,7 @@ TOP_LEVEL: Options = {
     "find_unused_parameters": bool,
     "kept_settings": list[str],
     **dict.fromkeys(["device", "inherited_backbone"], Any),
-    **dict.fromkeys(["activation_checkpointing", "efficient_conv_bn_eval"], Any),
+    **dict.fromkeys(_NAMING_MODULES, Any),
 }
 # Limits that nothing else holds a value to, by the end of its key.
 _ABOVE_ZERO = ("batch_size", "folds", "window_size", "max_norm", "clip_value", "logger.interval")
@@ -92,6 +94,18 @@ def check_config(cfg: Config) -> None:
 
 def check_model_config(cfg: Config) -> None:
     _Checker(cfg).model("model", cfg.model, registry.MODELS)
+
+
+def check_module_names(cfg: Config, model: torch.nn.Module) -> None:
+    """Of the options that name parts of the built model, which mmengine looks up unchecked."""
+    for key in _NAMING_MODULES:
+        if (names := cfg.get(key)) is not None:
+            for name in names if isinstance(names, list | tuple | set) else [names]:
+                try:
+                    attrgetter(f"{name}.forward")(model)
+                except AttributeError:
+                    known = filter(None, dict(model.named_modules()))
+                    raise unknown(f"module in {key}", name, known) from None
 
 
 class _Checker:

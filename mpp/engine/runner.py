@@ -34,7 +34,7 @@ from mpp.engine.checkpoints import (
 )
 from mpp.engine.classes import check_head, check_same_classes, check_unseen, class_names
 from mpp.engine.compatibility import LOADING, RESUMING, Rules, check_compatible
-from mpp.engine.config_check import STOCK_HOOKS
+from mpp.engine.config_check import STOCK_HOOKS, check_module_names
 from mpp.engine.devices import pick_device, prepare_device
 from mpp.engine.distributed import (
     average_gradients,
@@ -107,6 +107,7 @@ class Runner(BaseRunner):
 
     def train(self, stop_after: int | None = None) -> nn.Module:
         """Train to the config's end, or to the optimiser step `stop_after`."""
+        check_module_names(self.cfg, self.bare_model)
         source = find_resumed(self.cfg)
         if self._resume is True:  # then `load_from` is mmengine's way to name that file
             self.cfg.load_from = None

@@ -81,6 +81,9 @@ default_hooks.probe.type=ProbHook -> default_hooks.probe.type + 'ProbeHook'
 visualizer.vis_backends.0.type=TensorboardBackend -> vis_backends.0.type + 'TensorboardVisBackend'
 log_level=info -> log_level + 'INFO'
 default_scope=mppp -> default_scope + 'mpp'
+activation_checkpointing=backbon -> activation_checkpointing + Did you mean 'backbone'
+activation_checkpointing=True -> activation_checkpointing + True
+efficient_conv_bn_eval=[backbone,nek] -> efficient_conv_bn_eval + Did you mean 'neck'
 custom_imports.imports=[nowhere] -> nowhere + beside the config
 
 model.masker.ratio -> 'model.masker.ratio' + KEY=VALUE
@@ -145,6 +148,10 @@ test cls.py cls.pth --cfg-options test_dataloader.batchsize=1 -> 'batch_size'
 test cls.py cls.pth --cfg-options optim_wrapper.optimizer.rl=1 -> optimizer.rl
 test cls.py cls.pth --tta --cfg-options test_cfg.vote=3 -> test_cfg.vote + 'votes'
 test cls.py cls.pth --out cls.pth -> cls.pth + .json
+test cls.py cls.pth --out good.npy/a.json -> Cannot write good.npy/a.json + another place
+test cls.py cls.pth --out '' -> --out + empty
+test cls.py cls.pth --show-dir '' -> --show-dir + empty
+probe pre.pth --config cls.py --work-dir good.npy -> Cannot write good.npy/metrics.json
 test pre.py pre.pth --tta -> --tta + for classifiers
 probe pre.pth --config cls.py --cfg-options val_dataloader.batchsize=1 -> 'batch_size'
 probe pre.pth --config cls.py --cfg-options model.grouper.num_patches=4 -> model.grouper + Leave
@@ -278,6 +285,7 @@ def test_every_key_of_a_config_is_suggested_for_its_misspelling(name):
         "default_hooks.norms=None default_hooks.timer=None default_hooks.logger.priority=LOW",
         "env_cfg.dist_cfg.timeout=60 env_cfg.resource_limit=4096 randomness.diff_rank_seed=False",
         "log_processor.num_digits=2 log_level=WARNING experiment_name=mine val_cfg.fp16=False",
+        "activation_checkpointing=[backbone.embedder]",
     ],
 )
 def test_a_real_option_that_the_config_leaves_out_is_no_mistake(config, tmp_path, options):
