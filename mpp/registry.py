@@ -38,6 +38,15 @@ def title(component: Any) -> str:
     return getattr(component, "func", component).__name__  # some of timm's are partial functions
 
 
+def package(component: Any) -> str:
+    module = getattr(getattr(component, "func", component), "__module__", "")
+    return str(module).partition(".")[0]
+
+
+def is_ours(component: Any) -> bool:
+    return package(component) == "mpp"
+
+
 def _build(cfg: Mapping, registry: Registry, default_args: Mapping | None = None) -> Any:
     """Unlike mmengine's builder, starts from our scope whichever project is running."""
     if not isinstance(cfg, Mapping):

@@ -19,7 +19,7 @@ from mpp.engine.clipping import PercentileClipper
 from mpp.engine.distributed import start_process_group
 from mpp.engine.loaders import LoaderConfig
 from mpp.engine.optimizers import find_optimizer
-from mpp.engine.signatures import describe, fits, package, read_options
+from mpp.engine.signatures import describe, fits, read_options
 from mpp.errors import UserError, naming, nearest, unknown
 
 type Options = Mapping[str, Any]  # the type of each, by name
@@ -147,7 +147,7 @@ class _Checker:
         if kinds is registry.MODELS and options:  # which check their own values
             options = dict.fromkeys(options, Any)
         self.options(key, section, None if options is None else {**options, "type": Any}, kind)
-        if package(kind) == "mpp":
+        if registry.is_ours(kind):
             for name, value in section.items():
                 inner = registry.TRANSFORMS if name in _IN_TRANSFORMS else registry.MODELS
                 for place, part in _dicts(f"{key}.{name}", value):
@@ -166,10 +166,10 @@ class _Checker:
         constructor = wrapper.get("constructor", "DefaultOptimWrapperConstructor")
         with naming("optim_wrapper.constructor"):
             constructor = registry.look_up(registry.OPTIM_WRAPPER_CONSTRUCTORS, constructor)
-        if package(constructor) not in ("mpp", "mmengine"):  # it reads the section its own way
-            return
+        if registry.package(constructor) not in ("mpp", "mmengine"):
+            return  # it reads the section its own way
         extra: dict = dict(constructor=Any, optimizer=dict, paramwise_cfg=dict | None)
-        extra |= dict(decay_all=bool) if (ours := package(constructor) == "mpp") else {}
+        extra |= dict(decay_all=bool) if (ours := registry.is_ours(constructor)) else {}
         self.components("optim_wrapper", registry.OPTIM_WRAPPERS, "OptimWrapper", **extra)
         for key, optimizer in self.find("optim_wrapper.optimizer"):
             with naming(f"{key}.type"):

@@ -12,8 +12,7 @@ from mpp.engine.checkpoints import as_plain, read_checkpoint
 from mpp.engine.stored import build_stored, check_counts, check_inheritable, check_registered
 from mpp.engine.work_dir import find_resumed, offering_earlier
 from mpp.errors import UserError
-from mpp.models.parts import is_ours
-from mpp.registry import MODELS, look_up
+from mpp.registry import MODELS, is_ours, look_up
 
 _PATCH_SIZE, _UP = "model.grouper.patch_size", "model.data_preprocessor.up"
 _CLASSES, _TILER = "model.head.num_classes", "model.tiler.type"

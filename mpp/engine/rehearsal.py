@@ -10,8 +10,8 @@ import torch
 from mmengine.hooks import Hook
 from mmengine.utils import apply_to
 
-from mpp.engine.signatures import package
 from mpp.errors import blaming_config, naming, unknown
+from mpp.registry import is_ours
 
 
 class RehearsalHook(Hook):
@@ -28,7 +28,7 @@ class RehearsalHook(Hook):
             outputs = runner.bare_model.eval().val_step(batch)
         runner.bare_model.train()
         # Someone else's metric may write files, or need more than one sample.
-        ours = [metric for metric in metrics if package(metric) == "mpp"]
+        ours = [metric for metric in metrics if is_ours(type(metric))]
         with _silenced(runner.logger):
             scores = [name for metric in ours for name in _score_names(metric, batch, outputs)]
         if len(ours) == len(metrics):

@@ -8,6 +8,7 @@ from mmengine.logging import MMLogger
 from torch import Tensor
 
 from mpp.datasets.base import PackedShapes
+from mpp.registry import is_ours
 
 _CHUNK = 1024  # shapes read at once, so that the host never holds them all
 
@@ -40,7 +41,7 @@ def room_on(device: torch.device) -> int:
 
 def keep_on_device(dataset: Any, device: torch.device) -> ResidentShapes | None:
     """None unless it fits, and is read by our code: a user's might draw random numbers."""
-    if not (isinstance(dataset, PackedShapes) and dataset.get_batch.__module__.startswith("mpp.")):
+    if not (isinstance(dataset, PackedShapes) and is_ours(dataset.get_batch)):
         return None
     size, logger = len(dataset) * dataset.records.itemsize, MMLogger.get_current_instance()
     if size >= room_on(device):

@@ -8,6 +8,8 @@ from os import PathLike
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
 
+from mpp.registry import package
+
 _KINDS: dict[Any, tuple[str, Callable[[Any], bool]]] = {
     bool: ("True or False", lambda x: isinstance(x, Integral) and x in (0, 1)),
     int: ("a whole number", lambda x: isinstance(x, Integral) and not isinstance(x, bool)),
@@ -17,10 +19,6 @@ _KINDS: dict[Any, tuple[str, Callable[[Any], bool]]] = {
     NoneType: ("None", lambda x: x is None),
 }
 _LISTS = (list, tuple, Sequence)
-
-
-def package(component: Any) -> str:
-    return str(getattr(component, "func", component).__module__).partition(".")[0]
 
 
 def read_options(component: Callable) -> dict[str, Any] | None:

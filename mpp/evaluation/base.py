@@ -6,9 +6,8 @@ from typing import Any
 from mmengine.evaluator import BaseMetric
 
 from mpp.errors import UserError
-from mpp.models.parts import is_ours
 from mpp.models.settings import checked
-from mpp.registry import METRICS
+from mpp.registry import METRICS, is_ours
 
 
 class Metric(BaseMetric):

@@ -6,7 +6,7 @@ from types import UnionType
 from typing import Any
 
 from mpp.models.settings import SettingError
-from mpp.registry import MODELS, look_up
+from mpp.registry import MODELS, is_ours, look_up
 
 # Options that the model gives its parts, and what they follow from.
 _SOURCES = {
@@ -14,10 +14,6 @@ _SOURCES = {
     "encoder": "model.backbone",
     "num_categories": "model.category_parts",
 }
-
-
-def is_ours(kind: Any) -> bool:
-    return getattr(kind, "__module__", "").startswith("mpp.")
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import numpy as np
 from mmengine.hooks import Hook
 
 from mpp.errors import UserError
-from mpp.models.parts import is_ours
+from mpp.registry import is_ours
 from mpp.visualization import save_picture
 
 
