@@ -19,8 +19,9 @@ from mpp.engine.clipping import PercentileClipper
 from mpp.engine.distributed import start_process_group
 from mpp.engine.loaders import LoaderConfig
 from mpp.engine.optimizers import find_optimizer
-from mpp.engine.signatures import describe, fits, read_options
+from mpp.engine.signatures import read_options
 from mpp.errors import UserError, naming, nearest, unknown
+from mpp.rules import rule_for
 
 type Options = Mapping[str, Any]  # the type of each, by name
 
@@ -225,10 +226,11 @@ class _Checker:
                     )
 
     def value(self, key: str, value: Any, hint: Any) -> None:
+        rule = rule_for(hint)
         left_to_folder = value is None and self.cfg.get("budget")
-        lone = ".dataset." in key and fits([value], hint)  # as in `sequences=8`
-        if not (fits(value, hint) or left_to_folder or lone):
-            raise UserError(f"{key} must be {describe(hint)}, got {value!r}.")
+        lone = ".dataset." in key and rule.holds([value])  # as in `sequences=8`
+        if not (rule.holds(value) or left_to_folder or lone):
+            raise UserError(f"{key} must be {rule.words}, got {value!r}.")
         if hint is not Any and isinstance(value, int | float):
             if value <= 0 and key.endswith(_ABOVE_ZERO):
                 raise UserError(f"{key} must be above 0, got {value}.")

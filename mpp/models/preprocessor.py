@@ -12,10 +12,11 @@ from torch import Tensor, nn
 from mpp.datasets.transforms import DrawPoints, SamplePoints, ThinPoints
 from mpp.errors import UserError
 from mpp.models.layers.precision import full_precision
-from mpp.models.settings import OPTIONS, checked, list_of
+from mpp.models.settings import checked, list_of
 from mpp.ops import turn_boxes_up, turn_up
 from mpp.ops.axes import checked_axis
 from mpp.registry import MODELS, TRANSFORMS
+from mpp.rules import OPTIONS
 from mpp.seeding import draw_per_sample
 
 _FOLLOWING_UP = "RandomTurn", "RandomFlip", "RandomPose"

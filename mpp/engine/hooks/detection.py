@@ -3,7 +3,7 @@
 from typing import Any
 
 from mpp.engine.hooks.samples import SampleHook
-from mpp.errors import UserError
+from mpp.models.settings import Share, checked
 from mpp.models.tasks.detector import SURE_SCORE, Detector
 from mpp.ops import turn_boxes_up, turn_up
 from mpp.registry import HOOKS
@@ -22,12 +22,11 @@ class DetectionHook(SampleHook[Detected]):
 
     draws = Detector
 
+    @checked
     def __init__(
-        self, num_clouds: int = 2, min_score: float = SURE_SCORE, out_dir: str | None = None
+        self, num_clouds: int = 2, min_score: Share = SURE_SCORE, out_dir: str | None = None
     ) -> None:
         super().__init__(num_clouds, out_dir)
-        if not 0 <= min_score <= 1:
-            raise UserError(f"DetectionHook needs a min_score from 0 to 1, got {min_score}.")
         self.min_score = min_score
 
     def keep(self, runner: Any, index: int, sample: dict) -> Detected:
