@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 from addict import Dict
 from mmengine.config import Config
 
-from mpp.datasets.folders.tree import RUNS, FileTree
+from mpp.datasets.folders.tree import FileTree, check_outside
 from mpp.datasets.tilers import suit_columns
 from mpp.engine.checkpoints import read_checkpoint
 from mpp.engine.inheritance import is_stated
 from mpp.engine.loaders import LoaderConfig
 from mpp.engine.work_dir import find_resumed
-from mpp.errors import UserError, check_positive
+from mpp.errors import check_positive
 from mpp.registry import DATASETS, TRANSFORMS, call_checked
 
 _READING = ("label_field", "ignore_labels", "units")  # options that need not be repeated
@@ -49,7 +49,7 @@ def suit_to_folder(cfg: Config) -> Suited:
             cfg.test_dataloader.dataset.trained = known
         return Suited([], [])
     dataset = DATASETS.build(cfg.train_dataloader.dataset)
-    _check_work_dir(Path(cfg.work_dir).resolve(), dataset.tree)
+    check_outside(Path(cfg.work_dir), dataset.tree.root)
     notes = [_set_classes(cfg, dataset.metainfo), _set_tiler(cfg, dataset)]
     notes += [_set_schedule(cfg, stored.cfg), _set_validation(cfg, dataset)]
     fingerprints = sorted({*dataset.tree.fingerprints(), *(stored.fingerprints or ())})
@@ -77,14 +77,6 @@ def _set_reading(cfg: Config, stored: Dict) -> None:
     for stage in "train", "val", "test":
         if loader := cfg.get(f"{stage}_dataloader"):
             loader.dataset = {**options, **loader.dataset}
-
-
-def _check_work_dir(work_dir: Path, tree: FileTree) -> None:
-    if work_dir.is_relative_to(tree.root) and RUNS not in work_dir.relative_to(tree.root).parts:
-        raise UserError(
-            f"{work_dir} lies in the data's folder, where its files would pass for data. "
-            "Pass another --work-dir."
-        )
 
 
 def _set_classes(cfg: Config, metainfo: dict) -> str | None:

@@ -8,11 +8,11 @@ from filelock import FileLock, Timeout
 
 from mpp.apis.sweep.execute import Executor, say
 from mpp.apis.sweep.figures import draw_figures, find_figures
-from mpp.apis.sweep.inputs import check_outside
 from mpp.apis.sweep.plan import Sweep
 from mpp.apis.sweep.report import format_summary, write_report
 from mpp.apis.sweep.results import choose_settings, collect_results
 from mpp.apis.sweep.runs import Row
+from mpp.datasets.folders.tree import check_outside
 from mpp.engine.devices import pick_device
 from mpp.errors import UserError
 from mpp.io.atomic import write_json
@@ -37,7 +37,8 @@ def run_sweeps(sweeps: Sequence[Sweep], work_dir: Path) -> dict:
     searches = list(chain(*(rows for _, rows in grids)))
     finals = [row for sweep in sweeps if not sweep.grid for row in sweep.test_rows()]
     runs = [step for row in searches + finals for run in row.runs for step in (run.parent, run)]
-    check_outside(work_dir, {each for run in runs if run for each in run.inputs})
+    for root in {each.path for run in runs if run for each in run.inputs if each.is_data}:
+        check_outside(work_dir, Path(root))  # or each run would make the others stale
     work_dir.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(work_dir / ".sweep.lock", timeout=0).acquire()

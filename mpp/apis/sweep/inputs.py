@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +13,6 @@ from mmengine.config import Config
 from mpp.datasets.cache import Fields, load_packed
 from mpp.datasets.folders.tree import RUNS
 from mpp.engine.checkpoints import digest_checkpoint
-from mpp.errors import UserError
 from mpp.io.digests import digest_file
 from mpp.io.results import is_result
 from mpp.io.sources import walk_folder
@@ -36,14 +35,6 @@ def find_inputs(cfg: Config) -> list[Input]:
     found = [Input(str(root), is_data=True) for root in roots if root]
     start = cfg.get("init_from") or cfg.get("load_from")
     return [*found, Input(str(start), is_data=False)] if start else found
-
-
-def check_outside(work_dir: Path, inputs: Iterable[Input]) -> None:
-    """Each run would change the data, and so make all of them stale."""
-    place = work_dir.resolve()
-    for root in (Path(each.path).resolve() for each in inputs if each.is_data):
-        if place.is_relative_to(root) and RUNS not in place.relative_to(root).parts:
-            raise UserError(f"{work_dir} lies in the data's folder. Pass another --work-dir.")
 
 
 def _digest_folder(root: Path) -> str | None:

@@ -32,6 +32,15 @@ _SETTINGS = ("classes.txt", "up_axis.txt")
 _LISTED: ContextVar[dict] = ContextVar("listed")
 
 
+def check_outside(work_dir: Path, data_root: Path) -> None:
+    place, root = work_dir.resolve(), data_root.resolve()
+    if place.is_relative_to(root) and RUNS not in place.relative_to(root).parts:
+        raise UserError(
+            f"{work_dir} lies in the data's folder, where its files would pass for data. "
+            "Pass another --work-dir."
+        )
+
+
 class FileTree:
     """The clouds under a folder, each with its split and its group: its first other folder.
 
