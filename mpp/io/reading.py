@@ -13,6 +13,7 @@ from mpp.io.cloud import Cloud
 from mpp.io.formats.arrays import from_array
 from mpp.io.formats.checks import Unreadable, brief, refusing
 from mpp.io.formats.records import plain_colours, raw_colours
+from mpp.io.impostors import name_impostor
 
 # The module in `formats` for each suffix.
 _FORMATS = {f".{name}": name for name in ("ply", "pcd", "las", "off", "obj", "stl", "npy", "npz")}
@@ -20,12 +21,6 @@ _FORMATS |= {".laz": "las", ".h5": "hdf5", ".hdf5": "hdf5", ".bin": "kitti"}
 _FORMATS |= dict.fromkeys((".xyz", ".pts", ".csv", ".txt", ".tsv", ".asc"), "text")
 _FORMATS |= dict.fromkeys((".xyzrgb", ".xyzn"), "text")
 SUFFIXES = tuple(_FORMATS)
-
-# How files start that were saved in place of the real one.
-_IMPOSTORS = {
-    (b"<!doctype html", b"<html", b"<?xml"): "a web page. Download the file itself",
-    (b"version https://git-lfs",): "a Git LFS pointer. Run `git lfs pull`",
-}
 
 
 def read_points(path: str | os.PathLike) -> Cloud:
@@ -57,9 +52,8 @@ def _check_file(path: Path) -> None:
         start = file.read(256)
     if not start:
         raise UserError(f"{path} is empty. Copy it again, or export it anew.")
-    for marks, kind in _IMPOSTORS.items():
-        if start.lstrip(b"\xef\xbb\xbf \t\r\n").lower().startswith(marks):
-            raise UserError(f"{path} is {kind}.")
+    if impostor := name_impostor(start):
+        raise UserError(f"{path} is {impostor}.")
 
 
 def _finished(cloud: Cloud) -> Cloud:

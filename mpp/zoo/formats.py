@@ -14,6 +14,7 @@ import safetensors.torch
 import torch
 
 from mpp.errors import UserError
+from mpp.io.impostors import name_impostor
 from mpp.io.pickles import ForeignName, Skipped
 from mpp.zoo.old_format import OLD_START, SKIPPED_CLASSES, read_old_format
 
@@ -24,11 +25,6 @@ _MAX_EXPANSION = 32  # of a file's size. Layers that share their weights need so
 _MAX_DEPTH = 32
 _NUMPY_NUMBERS = "numpy.dtype", "numpy.core.multiarray.scalar", "numpy._core.multiarray.scalar"
 _AGAIN = "Copy or download it again."
-_STRANGERS = {
-    b"<": "a web page. Download the file itself, and not a page that shows it or asks for a login.",
-    b"version https://git-lfs": "a Git LFS pointer. Fetch the file itself with `git lfs pull`.",
-    b"\x80": "a plain pickle, which could run code. Use weights in safetensors or torch's format.",
-}
 
 
 def find_suffix(file: Path) -> str:
@@ -41,9 +37,13 @@ def find_suffix(file: Path) -> str:
         return SAFETENSORS
     if any(each.startswith(start) for each in (_ZIP_START, OLD_START)):
         raise UserError(f"It is {'cut short' if start else 'empty'}. {_AGAIN}")
-    for opening, stranger in _STRANGERS.items():
-        if start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(opening):
-            raise UserError(f"It is {stranger}")
+    if impostor := name_impostor(start, any_tag=True):
+        raise UserError(f"It is {impostor}.")
+    if start.startswith(b"\x80"):
+        raise UserError(
+            "It is a plain pickle, which could run code. Use weights in safetensors or torch's "
+            "format."
+        )
     raise UserError("It is no safetensors or torch file. Give weights, or a checkpoint.")
 
 
