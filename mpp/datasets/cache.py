@@ -18,9 +18,11 @@ from tqdm import tqdm
 
 from mpp.errors import UserError
 from mpp.io.atomic import atomic_write
+from mpp.io.outputs import blaming_disk
 from mpp.io.sources import CHUNK
 
 FORMAT_VERSION = 1
+MOVE_THE_CACHE = "Set MPP_CACHE to a writable folder with room."
 
 Fields = dict[str, np.ndarray]  # arrays with a row per shape
 
@@ -60,7 +62,7 @@ def load_packed(
     path = folder / f"{_version(sources, state)}.npy"
     if (records := _open(path, count)) is not None:
         return records
-    try:
+    with blaming_disk(f"pack {name} into {folder}", MOVE_THE_CACHE):
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / "lock"):  # the other ranks wait here
             if _open(path, count) is None:
@@ -68,11 +70,6 @@ def load_packed(
                     stale.unlink()
                 _pack(path, _as_bytes(_naming_sources(read), count, name))
             return np.load(path, mmap_mode="r")
-    except OSError as error:
-        raise UserError(
-            f"Cannot pack {name} into {folder}: {error}. Set MPP_CACHE to a writable folder "
-            "with room."
-        ) from error
 
 
 def _digest(value: object) -> str:

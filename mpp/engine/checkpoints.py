@@ -15,11 +15,14 @@ from mpp.engine.work_dir import find_reported
 from mpp.errors import UserError, naming
 from mpp.io.atomic import atomic_write, write_bytes
 from mpp.io.digests import digest_file
-from mpp.io.outputs import check_apart
+from mpp.io.outputs import blaming_disk, check_apart
 from mpp.zoo import find_weights, read_index
 from mpp.zoo.formats import SAFETENSORS, as_safetensors, open_weights
 
 FORMAT_VERSION = 1
+AFTER_A_FAILED_WRITE = (
+    "Saved checkpoints are untouched. Make room or mend that, and go on with --resume."
+)
 
 
 def write_checkpoint(checkpoint: dict, path: Path) -> None:
@@ -28,16 +31,13 @@ def write_checkpoint(checkpoint: dict, path: Path) -> None:
             f"{name} is no longer finite, so {path.name} was not saved. Earlier checkpoints "
             "are untouched. Try a lower learning rate, or --precision fp32."
         )
-    try:
-        with atomic_write(path) as file:
+    with blaming_disk(f"write {path}", AFTER_A_FAILED_WRITE), atomic_write(path) as file:
+        try:
             torch.save({"format_version": FORMAT_VERSION, **checkpoint}, file)
-    except (OSError, RuntimeError) as error:
-        # After a failed write, torch fails to close its archive, and that error hides the first.
-        cause = error if isinstance(error, OSError) else error.__context__ or error
-        raise UserError(
-            f"Cannot write {path}: {getattr(cause, 'strerror', None) or cause}. Earlier "
-            "checkpoints are untouched. Make room or mend that, and go on with --resume."
-        ) from error
+        except RuntimeError as error:
+            # After a failed write, torch fails to close its archive. That error hides the first.
+            cause = error.__context__ or error
+            raise OSError(getattr(cause, "strerror", None) or cause) from error
 
 
 def _find_non_finite(weights: Mapping[str, Tensor]) -> str | None:

@@ -26,6 +26,7 @@ from torch import nn
 
 import mpp
 from mpp.engine.checkpoints import (
+    AFTER_A_FAILED_WRITE,
     as_plain,
     digest_checkpoint,
     load_weights,
@@ -50,10 +51,11 @@ from mpp.engine.scalars import LazyHub
 from mpp.engine.schedulers import WarmupCosineLR
 from mpp.engine.suiting import suit_to_folder
 from mpp.engine.transfer import check_same_start, load_backbone
-from mpp.engine.work_dir import blaming_disk, claim, find_resumed, record_config
+from mpp.engine.work_dir import claim, find_resumed, record_config
 from mpp.engine.workers import set_start_method, stop_workers
 from mpp.errors import UserError, blaming_config
 from mpp.evaluation import Metric
+from mpp.io.outputs import blaming_disk
 from mpp.registry import (
     HOOKS,
     LOOPS,
@@ -136,8 +138,10 @@ class Runner(BaseRunner):
         """Ends the loaders' workers. Left to the garbage collector, they would lose their queues
         before they are told to stop, and it would wait 5 s for each.
         """
+        # Logs and pictures are written by libraries, whose errors name no file.
+        disk = blaming_disk(f"write to {self.work_dir}", AFTER_A_FAILED_WRITE, only_full=True)
         try:
-            with blaming_peers(), blaming_disk(Path(self.work_dir)):
+            with blaming_peers(), disk:
                 yield
         finally:
             for loop in self._built_loops():

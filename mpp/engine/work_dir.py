@@ -1,6 +1,5 @@
 """A work folder belongs to one run."""
 
-import errno
 import os
 import re
 from collections.abc import Iterator
@@ -82,20 +81,6 @@ def record_config(path: Path, text: str) -> bool:
     if free := not path.exists() or path.read_bytes().startswith(_CONFIG_TITLE.encode()):
         write_text(path, _CONFIG_TITLE + text)
     return free
-
-
-@contextmanager
-def blaming_disk(work_dir: Path) -> Iterator[None]:
-    """Logs and pictures are written by libraries, whose errors name no file."""
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-            raise
-        raise UserError(
-            f"Cannot write to {error.filename or work_dir}: {error.strerror}. Saved checkpoints "
-            "are untouched. Make room, and go on with --resume."
-        ) from error
 
 
 @contextmanager

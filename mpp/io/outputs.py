@@ -1,7 +1,9 @@
-"""Outputs: none replaces an input, and one that cannot be saved is found before long work."""
+"""Outputs that would replace an input, or that cannot be saved."""
 
+import errno
 import os
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -30,6 +32,18 @@ def check_writable(*outputs: Path) -> None:
             raise UserError(
                 f"Cannot write {output} in {nearest}: {error.strerror}. Choose another place."
             ) from error
+
+
+@contextmanager
+def blaming_disk(action: str, remedy: str, only_full: bool = False) -> Iterator[None]:
+    """Around writing. `only_full` is for code that can also fail for other reasons."""
+    try:
+        yield
+    except OSError as error:
+        if only_full and error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        other = f" ({error.filename})" if str(error.filename or "") not in action else ""
+        raise UserError(f"Cannot {action}: {error.strerror or error}{other}. {remedy}") from error
 
 
 def _identity(path: Path) -> Hashable:

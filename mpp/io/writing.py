@@ -11,7 +11,7 @@ import numpy as np
 from mpp.errors import UserError, naming
 from mpp.io.atomic import atomic_write
 from mpp.io.cloud import Cloud
-from mpp.io.outputs import check_apart
+from mpp.io.outputs import blaming_disk, check_apart
 from mpp.io.writers.source import with_raw_colours
 
 # The module in `writers` for each suffix.
@@ -40,26 +40,25 @@ def write_points(
     writer = find_writer(path)
     check_apart([cloud.path] if cloud.path else [], path)
     fields = {name: np.asarray(values) for name, values in fields.items()}
-    try:
-        if cloud.stored.shape[1:] != (3,) or not len(cloud.stored):
-            raise ValueError(f"the points are {cloud.stored.shape}. Give (N, 3), with N above 0")
-        for name, values in (*cloud.fields.items(), *fields.items()):
-            if values.shape[:1] != (len(cloud.stored),):
+    with blaming_disk(f"write {path}", "Make room, or choose another place."):
+        try:
+            if cloud.stored.shape[1:] != (3,) or not len(cloud.stored):
                 raise ValueError(
-                    f"{name!r} is {values.shape}, for {len(cloud.stored):,} points. Give it a row "
-                    "for each stored point"
+                    f"the points are {cloud.stored.shape}. Give (N, 3), with N above 0"
                 )
-        cloud = with_raw_colours(cloud, path.suffix.lower(), fields)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_write(path) as file:
+            for name, values in (*cloud.fields.items(), *fields.items()):
+                if values.shape[:1] != (len(cloud.stored),):
+                    raise ValueError(
+                        f"{name!r} is {values.shape}, for {len(cloud.stored):,} points. Give it a "
+                        "row for each stored point"
+                    )
+            cloud = with_raw_colours(cloud, path.suffix.lower(), fields)
             options = {"compress": True} if path.suffix.lower() == ".laz" else {}
-            writer.write(file, cloud, fields, comments, **options)
-    except ValueError as error:
-        raise UserError(f"Cannot write {path}: {str(error).rstrip('.')}.") from error
-    except OSError as error:
-        raise UserError(
-            f"Cannot write {path}: {error.strerror or error}. Make room, or choose another place."
-        ) from error
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with atomic_write(path) as file:
+                writer.write(file, cloud, fields, comments, **options)
+        except ValueError as error:
+            raise UserError(f"Cannot write {path}: {str(error).rstrip('.')}.") from error
 
 
 def find_writer(path: Path) -> ModuleType:

@@ -10,10 +10,11 @@ from urllib.parse import unquote
 
 from filelock import FileLock
 
-from mpp.datasets.cache import cache_folder
+from mpp.datasets.cache import MOVE_THE_CACHE, cache_folder
 from mpp.errors import UserError
 from mpp.io.digests import digest_file
 from mpp.io.download import download
+from mpp.io.outputs import blaming_disk
 from mpp.zoo.formats import SAFETENSORS, find_suffix, open_weights
 
 _SUFFIXES = (SAFETENSORS, ".pth")
@@ -30,15 +31,10 @@ def fetch(address: str, sha256: str | None = None, again: bool = False) -> Path:
     folder = cache_folder() / "weights" / "v1" / key
     if not again and (cached := _cached(folder)):
         return cached
-    try:
+    with blaming_disk(f"keep {address} in {folder}", MOVE_THE_CACHE):
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / "lock"):  # the other processes wait here
             return (not again and _cached(folder)) or _fill(folder, address, sha256)
-    except OSError as error:
-        raise UserError(
-            f"Cannot keep {address} in {folder}: {error}. Set MPP_CACHE to a writable folder "
-            "with room."
-        ) from error
 
 
 def _parse(address: str, sha256: str | None) -> tuple[str, str | None]:

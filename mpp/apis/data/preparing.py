@@ -17,6 +17,7 @@ from mpp.apis.data.releases import release_named
 from mpp.datasets.cache import cache_folder
 from mpp.errors import UserError
 from mpp.io.download import download
+from mpp.io.outputs import blaming_disk
 from mpp.io.sources import list_archive
 
 _ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
@@ -68,15 +69,11 @@ def _prepare(
             _add(plan, fetched)
         if (usual := plan.layout_root()) and not data_root and not root.exists():
             root = release.root(usual)
-        try:
+        remedy = "Make room and run this again, or pass another --data-root."
+        with blaming_disk(f"write to {root}", remedy):
             _place_files(plan, root)
             if release.conversion:
                 convert_scenes(release.conversion, plan.scenes, root)
-        except OSError as error:
-            raise UserError(
-                f"Cannot write to {root}: {error}. Make room and run this again, or pass another "
-                "--data-root."
-            ) from error
     fetched.unlink(missing_ok=True)
     return root
 
