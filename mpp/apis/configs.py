@@ -1,6 +1,6 @@
 """Finding a config by name or path, and changing it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
@@ -10,7 +10,8 @@ from mmengine.config import Config
 
 from mpp.apis.custom import import_custom
 from mpp.apis.variables import check_variables
-from mpp.engine.config_check import STAGES, TOP_LEVEL
+from mpp.engine.config_check import TOP_LEVEL
+from mpp.engine.config_keys import STAGES, flatten
 from mpp.engine.config_tree import CONFIG_ROOT
 from mpp.engine.inheritance import note_stated
 from mpp.errors import UserError, naming, unknown
@@ -123,16 +124,9 @@ def _check_top_level(cfg: Config, name: str) -> None:
             "change nothing. Set the keys that it went into."
         )
     if name not in (known := {*TOP_LEVEL, *cfg}):
-        if deeper := [key for key in _keys(cfg) if key.endswith(f".{name}")]:
+        if deeper := [key for key in flatten(cfg) if key.endswith(f".{name}")]:
             raise UserError(f"Unknown config key {name!r}. Did you mean {' or '.join(deeper)}?")
         raise unknown("config key", name, known)
-
-
-def _keys(section: Any, prefix: str = "") -> Iterator[str]:
-    for name, value in section.items():
-        yield f"{prefix}{name}"
-        if isinstance(value, Mapping):
-            yield from _keys(value, f"{prefix}{name}.")
 
 
 def _open_path(cfg: Config, key: str) -> None:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from mpp.cli.starting import import_libraries
+from mpp.engine.config_keys import STAGES
 from mpp.errors import UserError
 from mpp.io.units import UNITS
 
@@ -94,7 +95,7 @@ def configure(
     args: argparse.Namespace,
     options: dict[str, Any],
     loaders: dict[str, Any],
-    stages: Sequence[str] = ("train", "val", "test"),
+    stages: Sequence[str] = STAGES,
 ) -> Config:
     """The config with the shared flags, a verb's own, and then `--cfg-options`.
 

@@ -16,6 +16,7 @@ from torch.nn.utils import clip_grad_norm_, clip_grad_value_
 
 from mpp import registry
 from mpp.engine.clipping import PercentileClipper
+from mpp.engine.config_keys import STAGES, flatten
 from mpp.engine.distributed import start_process_group
 from mpp.engine.loaders import LoaderConfig
 from mpp.engine.optimizers import find_optimizer
@@ -25,7 +26,6 @@ from mpp.rules import rule_for
 
 type Options = Mapping[str, Any]  # the type of each, by name
 
-STAGES = ("train", "val", "test")
 _MULTIPLIERS = (
     "bias_lr",
     "dcn_offset_lr",
@@ -113,7 +113,7 @@ class _Checker:
     """Each method takes a section's dotted key, and the section."""
 
     def __init__(self, cfg: Config) -> None:
-        self.cfg = cfg
+        self.cfg, self.values = cfg, flatten(cfg)
 
     def check_all(self) -> None:
         for key, hint in TOP_LEVEL.items():
@@ -137,10 +137,7 @@ class _Checker:
 
     def find(self, key: str) -> Iterator[tuple[str, Mapping]]:
         """The dict at a dotted key, or each of a list there."""
-        found: Any = self.cfg
-        for name in key.split("."):
-            found = found.get(name) if isinstance(found, Mapping | Config) else None
-        return _dicts(key, found)
+        return _dicts(key, self.values.get(key))
 
     def model(self, key: str, section: Mapping, kinds: Registry) -> None:
         kind = _kind(key, section, kinds)

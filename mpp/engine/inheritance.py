@@ -9,6 +9,7 @@ import torch
 from mmengine.config import Config
 
 from mpp.engine.checkpoints import as_plain, read_checkpoint
+from mpp.engine.config_keys import leaves
 from mpp.engine.stored import build_stored, check_counts, check_inheritable, check_registered
 from mpp.engine.work_dir import find_resumed, offering_earlier
 from mpp.errors import UserError
@@ -20,7 +21,7 @@ _CLASSES, _TILER = "model.head.num_classes", "model.tiler.type"
 
 def note_stated(cfg: Config, options: Mapping[str, Any]) -> None:
     """Remember the dotted keys that the user set apart from the file. No weights override them."""
-    vars(cfg).setdefault("_stated", set()).update(_leaves(options))
+    vars(cfg).setdefault("_stated", set()).update(leaves(options))
 
 
 def is_stated(cfg: Config, key: str) -> bool:
@@ -48,7 +49,7 @@ def inherit_from_file(
     stored = checkpoint["meta"]["cfg"]
     own, trained = cfg.model.get("backbone") or {}, stored["model"]
     if whole and cfg.get("budget"):
-        _take_suited(cfg, _leaves(trained, "model."), path)
+        _take_suited(cfg, leaves(trained, "model."), path)
     if whole and not stored.get("inherited_backbone"):
         return None
     check_inheritable(trained, path)
@@ -63,7 +64,7 @@ def inherit_from_file(
 
 def _take_suited(cfg: Config, trained: dict[str, Any], path: str | Path) -> None:
     """The classes and the tiler that the weights' own folder called for, by their dotted keys."""
-    own = _leaves(cfg.model, "model.")
+    own = leaves(cfg.model, "model.")
     keys = [_CLASSES] if _CLASSES in own and _CLASSES in trained else []
     if _TILER in own and own[_TILER] == trained.get(_TILER):
         keys += [key for key in trained if key.startswith("model.tiler.") and key != _TILER]
@@ -75,7 +76,7 @@ def _take_suited(cfg: Config, trained: dict[str, Any], path: str | Path) -> None
 
 def _is_the_users(backbone: Mapping[str, Any]) -> bool:
     """Whether it has a class that is not ours, and that does not say which options may change."""
-    names = [name for key, name in _leaves(backbone).items() if key.rpartition(".")[2] == "type"]
+    names = [name for key, name in leaves(backbone).items() if key.rpartition(".")[2] == "type"]
     kinds = [name if callable(name) else MODELS.get(str(name)) for name in names]
     return not all(kind and (is_ours(kind) or "recipe_settings" in vars(kind)) for kind in kinds)
 
@@ -88,13 +89,13 @@ def inherit(cfg: Config, trained: Mapping[str, Any], source: str | Path) -> str 
     """
     if not (cfg.model.get("backbone") and trained.get("backbone")):
         return None
-    before, theirs = (_leaves(as_plain({"model": model})) for model in (cfg.model, trained))
+    before, theirs = (leaves(as_plain({"model": model})) for model in (cfg.model, trained))
     carried = {_UP: theirs.get(_UP, "z")}
     same_grouper = before.get("model.grouper.type") == theirs.get("model.grouper.type")
     if _PATCH_SIZE in theirs and (_PATCH_SIZE in before or same_grouper):
         carried[_PATCH_SIZE] = theirs[_PATCH_SIZE]
     backbone = _backbone(cfg.model.backbone, trained["backbone"], source)
-    wanted = _leaves(as_plain({"model.backbone": backbone})) | carried
+    wanted = leaves(as_plain({"model.backbone": backbone})) | carried
 
     before.setdefault(_UP, "z")
     keys = [key for key in before | wanted if key in wanted or key.startswith("model.backbone.")]
@@ -137,12 +138,3 @@ def _backbone(own: Mapping[str, Any], trained: Mapping[str, Any], source: str | 
     recipe = getattr(theirs, "recipe_settings", ("drop_path",))
     weights = {key: value for key, value in trained.items() if key not in recipe}
     return deepcopy(weights | {key: own[key] for key in recipe if key in own})
-
-
-def _leaves(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Each value that is no dict, under its dotted key."""
-    leaves: dict[str, Any] = {}
-    for name, value in nested.items():
-        key = f"{prefix}{name}"
-        leaves |= _leaves(value, f"{key}.") if isinstance(value, Mapping) else {key: value}
-    return leaves

@@ -11,6 +11,7 @@ from mmengine.config import Config
 from mpp.datasets.folders.tree import FileTree, check_outside
 from mpp.datasets.tilers import suit_columns
 from mpp.engine.checkpoints import read_checkpoint
+from mpp.engine.config_keys import STAGES, flatten
 from mpp.engine.inheritance import is_stated
 from mpp.engine.loaders import LoaderConfig
 from mpp.engine.work_dir import find_resumed
@@ -74,7 +75,7 @@ def _set_reading(cfg: Config, stored: Dict) -> None:
     for step in cfg.model.data_preprocessor.get("transforms", ()):
         if step.get("type") == "SamplePoints":
             options["num_points"] = step["num_points"]
-    for stage in "train", "val", "test":
+    for stage in STAGES:
         if loader := cfg.get(f"{stage}_dataloader"):
             loader.dataset = {**options, **loader.dataset}
 
@@ -116,8 +117,8 @@ def _set_schedule(cfg: Config, resumed: Dict) -> str:
     interval = math.ceil(check_positive("train_cfg.max_epochs", epochs) / _STOPS)
     chosen = epochs, interval, round(_WARMUP_SHARE * epochs, 6), interval
     for key, value in zip(_SCHEDULE, chosen, strict=True):
-        if _look_up(cfg.to_dict(), key, missing=0) is None:
-            cfg.merge_from_dict({key: _look_up(resumed, key, missing=value)})
+        if flatten(cfg).get(key, 0) is None:
+            cfg.merge_from_dict({key: flatten(resumed).get(key, value)})
     return (
         f"Schedule: {cfg.train_cfg.max_epochs * steps:,} steps. For a longer one, pass "
         "--cfg-options budget.steps=N or train_cfg.max_epochs=N."
@@ -126,14 +127,6 @@ def _set_schedule(cfg: Config, resumed: Dict) -> str:
 
 def _count_epochs(steps_per_epoch: int, steps: int, min_epochs: int = 1) -> int:
     return max(math.ceil(check_positive("budget.steps", steps) / steps_per_epoch), min_epochs)
-
-
-def _look_up(nested: Any, key: str, missing: Any) -> Any:
-    for name in key.split("."):
-        if not isinstance(nested, dict) or name not in nested:
-            return missing
-        nested = nested[name]
-    return nested
 
 
 def _set_validation(cfg: Config, dataset: Any) -> str | None:

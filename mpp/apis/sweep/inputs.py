@@ -13,6 +13,7 @@ from mmengine.config import Config
 from mpp.datasets.cache import Fields, load_packed
 from mpp.datasets.folders.tree import RUNS
 from mpp.engine.checkpoints import digest_checkpoint
+from mpp.engine.config_keys import STAGES
 from mpp.io.digests import digest_file
 from mpp.io.results import is_result
 from mpp.io.sources import walk_folder
@@ -30,7 +31,7 @@ class Input(NamedTuple):
 
 
 def find_inputs(cfg: Config) -> list[Input]:
-    loaders = filter(None, (cfg.get(f"{stage}_dataloader") for stage in ("train", "val", "test")))
+    loaders = filter(None, (cfg.get(f"{stage}_dataloader") for stage in STAGES))
     roots = dict.fromkeys(loader.dataset.get("data_root") for loader in loaders)
     found = [Input(str(root), is_data=True) for root in roots if root]
     start = cfg.get("init_from") or cfg.get("load_from")

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from mmengine.config import Config
 
 from mpp.apis.sweep.inputs import Input
 from mpp.engine.checkpoints import as_plain
+from mpp.engine.config_keys import STAGES, flatten
 
 # These change where, how fast and how loudly a run trains, and not what it learns.
 _INCIDENTAL = (
@@ -22,7 +23,7 @@ _INCIDENTAL = (
     *(f"default_hooks.checkpoint.{name}" for name in ("interval", "by_epoch", "max_keep_ckpts")),
     *(
         f"{stage}_dataloader.{name}"
-        for stage in ("train", "val", "test")
+        for stage in STAGES
         for name in ("num_workers", "pin_memory", "persistent_workers", "on_device")
     ),
 )
@@ -31,9 +32,10 @@ _INCIDENTAL = (
 def read_recipe(cfg: dict, *ignored: str) -> dict:
     """What decides a config's training, as plain data, without the `ignored` dotted keys."""
     cfg = as_plain(cfg)
+    sections = {"": cfg} | flatten(cfg)
     for key in *_INCIDENTAL, "init_from", "randomness.seed", *ignored:
-        *parents, name = key.split(".")
-        reduce(lambda part, step: part.get(step) or {}, parents, cfg).pop(name, None)
+        parent, _, name = key.rpartition(".")
+        (sections.get(parent) or {}).pop(name, None)
     return cfg
 
 
