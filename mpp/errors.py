@@ -36,6 +36,12 @@ def nearest(name: object, choices: Iterable[str], likeness: float = 0.6) -> str 
     return spellings[near[0]] if near else None
 
 
+def find_message(traceback: str) -> str | None:
+    """That of the `UserError` which another process has sent as the text of its traceback."""
+    _, found, message = traceback.rpartition(f"\n{__name__}.UserError: ")
+    return message.strip() if found else None
+
+
 def check_positive(name: str, value: object) -> int:
     if not isinstance(value, int) or isinstance(value, bool) or value < 1:
         raise UserError(f"{name} must be a whole number above 0, got {value!r}.")

@@ -5,6 +5,8 @@ from typing import Any
 
 from mpp.errors import UserError
 
+CLASS_KEYS = ("classes", "point_classes", "box_classes")  # in a data set's metainfo
+
 
 def class_names(model: Any, metainfo: dict) -> list[str]:
     """Those of the data set's labels that the model predicts: of whole clouds, or of points."""

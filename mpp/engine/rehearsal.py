@@ -10,6 +10,7 @@ import torch
 from mmengine.hooks import Hook
 from mmengine.utils import apply_to
 
+from mpp.engine.classes import CLASS_KEYS
 from mpp.errors import blaming_config, naming, unknown
 from mpp.registry import is_ours
 
@@ -46,7 +47,7 @@ def _score_names(metric: Any, batch: dict, outputs: list[dict]) -> list[str]:
 
 def _check_score(wanted: object, scores: list[str], metainfo: dict) -> None:
     """One sample has the scores of some classes only, so any class's may be wanted."""
-    lists = (metainfo.get(key) or () for key in ("classes", "point_classes", "box_classes"))
+    lists = (metainfo.get(key) or () for key in CLASS_KEYS)
     endings = tuple(f"_{name}" for names in lists for name in names)
     if isinstance(wanted, str) and wanted not in scores and not wanted.endswith(endings):
         raise unknown("score for save_best", wanted, scores)

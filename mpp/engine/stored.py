@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 import mpp.models  # noqa: F401  (registers the components)
+from mpp.engine.classes import CLASS_KEYS
 from mpp.errors import UserError, naming
 from mpp.io.units import UNITS
 from mpp.registry import MODELS, TRANSFORMS
@@ -22,7 +23,6 @@ _COUNTS = {
     *("num_classes", "category_parts"),
 }
 _AS_WRITTEN = "Use a file as mpp wrote it."
-_NAMES = "classes", "point_classes", "box_classes"
 
 # Forms. A dict gives the form of each key that is there, a list that of each item, and a set the
 # values. A key that ends in ! must be there. A data set of the user's may describe itself freely,
@@ -32,7 +32,7 @@ _CHECKPOINT = {
     "meta!": {
         "cfg!": {"model!": dict, "init_from": str},
         "dataset_meta": {
-            **dict.fromkeys((*_NAMES, "category_parts", "label_ids"), Collection),
+            **dict.fromkeys((*CLASS_KEYS, "category_parts", "label_ids"), Collection),
             "ignored_labels": dict,
         },
         "fingerprints": [str],
@@ -46,7 +46,7 @@ _INHERITABLE = {
     "data_preprocessor": {"up": {"x", "y", "z"}},
 }
 _FOR_INFERENCE = {
-    **{key: [str | int] for key in _NAMES},
+    **{key: [str | int] for key in CLASS_KEYS},
     "label_ids": [int],
     "up": {"x", "y", "z"},
     "units": {*UNITS},

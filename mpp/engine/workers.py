@@ -9,7 +9,7 @@ from typing import Any
 
 from torch.utils.data import DataLoader
 
-from mpp.errors import UserError
+from mpp.errors import UserError, find_message
 
 
 class Loader(DataLoader):
@@ -19,7 +19,7 @@ class Loader(DataLoader):
         try:
             yield from super().__iter__()
         except UserError as error:
-            raise UserError(str(error).rpartition("UserError: ")[2].strip()) from error
+            raise UserError(find_message(str(error)) or str(error)) from error
 
 
 def set_start_method(env_cfg: dict) -> dict:

@@ -17,6 +17,7 @@ from mpp.io.atomic import atomic_write, write_bytes, write_json, write_text
 from mpp.io.cloud import Cloud
 from mpp.io.results import CLASS_COLUMNS
 from mpp.io.writers.csv import inert
+from mpp.io.writers.npz import add_array
 from mpp.io.writing import WRITABLE
 
 TABLES = ("csv", "json")
@@ -77,19 +78,14 @@ def save_features(results: Iterable[Result], out: Path) -> int:
     stacked: dict[str, list] = {}
     out.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(out) as file, ZipFile(file, "w") as archive:
-
-        def add(name: str, values: np.ndarray) -> None:
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, values, allow_pickle=False)
-
         for row, result in enumerate(results):
             stacked.setdefault("files", []).append(result["file"])
             for key in result.keys() & {"features", "patch_features", "patch_centres"}:
                 stacked.setdefault(key, []).append(result[key])
             if "point_features" in result:
-                add(f"point_features_{row}", result["point_features"])
+                add_array(archive, f"point_features_{row}", result["point_features"])
         if not stacked:
             raise UserError(f"No file could be embedded, so {out} was not written.")
         for key, rows in sorted(stacked.items()):
-            add(key, np.array(rows))
+            add_array(archive, key, np.array(rows))
     return len(stacked["files"])

@@ -15,6 +15,7 @@ from mpp.engine.checkpoints import (
     read_checkpoint,
     write_weights,
 )
+from mpp.engine.classes import CLASS_KEYS
 from mpp.engine.stored import check_registered
 from mpp.engine.work_dir import claim, find_latest, find_reported
 from mpp.errors import UserError
@@ -110,5 +111,4 @@ def _read_finished(work_dir: Path) -> tuple[dict, str]:
 
 
 def _classes(meta: dict) -> list[str]:
-    keys = "box_classes", "point_classes", "classes"
-    return next(filter(None, map(meta["dataset_meta"].get, keys)), [])
+    return next(filter(None, map(meta["dataset_meta"].get, reversed(CLASS_KEYS))), [])

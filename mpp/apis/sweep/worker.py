@@ -23,7 +23,7 @@ from mpp.engine.devices import pick_device
 from mpp.engine.distributed import start_process_group
 from mpp.engine.interrupts import Interrupted, handling_signals
 from mpp.engine.work_dir import find_reported
-from mpp.errors import UserError
+from mpp.errors import UserError, find_message
 from mpp.io.atomic import write_json
 
 RESULT_VERSION = 1
@@ -99,10 +99,10 @@ def _join(workers: Any) -> str | None:
     except ProcessExitedException as error:
         return f"Its {error.msg}."
     except ProcessRaisedException as error:
-        _, ours, message = error.msg.rpartition(f"\n{UserError.__module__}.UserError: ")
-        if not ours or os.environ.get("MPP_TRACEBACK"):
+        message = find_message(error.msg)
+        if not message or os.environ.get("MPP_TRACEBACK"):
             print(error.msg, file=sys.stderr)
-        return message.strip() if ours else message.strip().splitlines()[-1]
+        return message or error.msg.strip().splitlines()[-1]
     return None
 
 

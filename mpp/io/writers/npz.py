@@ -33,5 +33,9 @@ def write(file: BinaryIO, cloud: Cloud, fields: Fields, comments: Sequence[str])
     with ZipFile(file, "w") as archive:
         for name, array in overlay(arrays, own).items():
             plain = array.astype(str) if array.dtype.kind in "OT" else array  # text, not a pickle
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, plain, allow_pickle=False)
+            add_array(archive, name, plain)
+
+
+def add_array(archive: ZipFile, name: str, array: np.ndarray) -> None:
+    with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+        np.lib.format.write_array(member, array, allow_pickle=False)
