@@ -90,14 +90,14 @@ def _download(args: argparse.Namespace) -> None:
 
 def _import(args: argparse.Namespace) -> None:
     """Convert a released checkpoint of MaskPoint, 3DETR or Point-MAE."""
-    from mpp.engine.checkpoints import import_published
+    from mpp.apis.publishing.packing import import_published
 
     import_published(args.weights, Path(args.out), name=args.name)
 
 
 def _pack(args: argparse.Namespace) -> None:
     """Keep any checkpoint's model alone, in float16, without scoring it."""
-    from mpp.engine.checkpoints import pack_checkpoint
+    from mpp.apis.publishing.packing import pack_checkpoint
 
     pack_checkpoint(args.checkpoint, Path(args.out))
 

@@ -9,15 +9,15 @@ import torch
 from torch import Tensor, nn
 
 from mpp.engine.compatibility import tensor_faults
-from mpp.engine.published import check_name, convert, published_tensors
+from mpp.engine.published import convert, published_tensors
 from mpp.engine.stored import check_form
 from mpp.engine.work_dir import find_reported
 from mpp.errors import UserError, naming
 from mpp.io.atomic import atomic_write, write_bytes
 from mpp.io.digests import digest_file
-from mpp.io.outputs import blaming_disk, check_apart
+from mpp.io.outputs import blaming_disk
 from mpp.zoo import find_weights, read_index
-from mpp.zoo.formats import SAFETENSORS, as_safetensors, open_weights
+from mpp.zoo.formats import as_safetensors, open_weights
 
 FORMAT_VERSION = 1
 AFTER_A_FAILED_WRITE = (
@@ -67,32 +67,7 @@ def _packed(tensor: Tensor, halve: bool) -> Tensor:
     return (tensor.half() if fits else tensor).clone(memory_format=torch.contiguous_format)
 
 
-def pack_checkpoint(checkpoint: str | Path, path: Path) -> None:
-    """Write its model alone as a weights file."""
-    _check_output(checkpoint, path)
-    write_weights(read_checkpoint(checkpoint), path)
-
-
-def import_published(weights: str | Path, path: Path, name: str | None = None) -> None:
-    """Write a published checkpoint as a weights file. `name` says which of the zoo's it is."""
-    if name:
-        check_name(name)
-    _check_output(weights, path)
-    if not (tensors := published_tensors(_open(weights))):
-        raise UserError(
-            f"{weights} is no checkpoint of Point-MAE, MaskPoint or 3DETR. If mpp wrote it, it "
-            "needs no import, and `mpp zoo pack` makes it a weights file."
-        )
-    write_weights(_checked(_converted(tensors, weights, name), weights), path, halve=False)
-
-
-def _check_output(source: str | Path, path: Path) -> None:
-    if path.suffix.lower() != SAFETENSORS:
-        raise UserError(f"Weights are safetensors, so {path} should end in {SAFETENSORS}.")
-    check_apart([_locate(source)], path)
-
-
-def _locate(weights: str | Path) -> Path:
+def locate_checkpoint(weights: str | Path) -> Path:
     """A zoo name wins over a folder of that name, which `./` still reaches."""
     if Path(weights).is_dir() and str(weights) not in read_index():
         return find_reported(Path(weights))
@@ -101,7 +76,7 @@ def _locate(weights: str | Path) -> Path:
 
 def digest_checkpoint(path: str | Path) -> str:
     """Tells weights apart by their content, wherever they lie."""
-    return digest_file(_locate(path))
+    return digest_file(locate_checkpoint(path))
 
 
 def read_checkpoint(path: str | Path) -> dict:
@@ -117,8 +92,14 @@ def read_checkpoint(path: str | Path) -> dict:
     return _checked(content, path)
 
 
+def read_published(path: str | Path, name: str | None = None) -> dict | None:
+    """None unless it is a published checkpoint. `name` says which of the zoo's it is."""
+    tensors = published_tensors(_open(path))
+    return _checked(_converted(tensors, path, name), path) if tensors else None
+
+
 def _open(path: str | Path) -> Any:
-    file = _locate(path)
+    file = locate_checkpoint(path)
     with naming(file):
         return open_weights(file)
 
