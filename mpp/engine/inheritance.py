@@ -107,7 +107,8 @@ def inherit(cfg: Config, trained: Mapping[str, Any], source: str | Path) -> str 
                 f"Cannot use {source}: {key} was {wanted[key]!r} and is now {before.get(key)!r}. "
                 "Weights bring this setting with them, so leave it out of the options."
             )
-    cfg.inherited_backbone = cfg.get("inherited_backbone") or True  # or else what changed
+    # True once a config has inherited, or the account of the settings that this changed.
+    cfg.inherited_backbone = cfg.get("inherited_backbone") or True
     if kept:  # for the saved config, and for a sweep's workers
         cfg.kept_settings = kept
     if not (taken := [key for key in changed if key not in kept]):

@@ -85,10 +85,10 @@ def _open_torch(file: Path) -> Any:
     mappable = _check_archive(file.absolute(), status.st_size, status.st_ctime_ns)
     skipped: list = [(Skipped, name) for name in (*SKIPPED_CLASSES, *_NUMPY_NUMBERS)]
     with torch.serialization.safe_globals(skipped), file.open("rb") as content:
-        # Mapped, so that only what is used takes memory: two thirds of a file are the optimiser's.
-        # That fails on some file systems, and on a name not in UTF-8.
-        with suppress(Exception):
-            if mappable:
+        if mappable:  # then only what is used takes memory: two thirds are the optimiser's
+            # Mapping fails on some file systems, and on a name not in UTF-8. Any fault of the
+            # file itself shows again below.
+            with suppress(Exception):
                 return torch.load(file, map_location="cpu", weights_only=True, mmap=True)
         if names := torch.serialization.get_unsafe_globals_in_checkpoint(content):
             raise ForeignName(min(names))

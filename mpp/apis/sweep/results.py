@@ -88,7 +88,8 @@ def _describe_run(run: Run, executor: Executor) -> dict:
         "finished": bool(result),
         "metrics": _metrics(run, executor),
         **{key: result.get(key) for key in ("weights", "data", "caveats")},
-        "mpp_version": result.get("mpp_version", "0.1.0") if result else None,  # which wrote none
+        # Only the results of 0.1.0 lack their version.
+        "mpp_version": result.get("mpp_version", "0.1.0") if result else None,
         "inherited": inherited if isinstance(inherited, str) else None,
         "pretraining": _describe_run(run.parent, executor) if run.parent else None,
     }
