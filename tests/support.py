@@ -20,7 +20,8 @@ from mpp.engine.checkpoints import as_plain, write_checkpoint
 from mpp.registry import DATASETS, HOOKS
 
 ROOT = Path(__file__).resolve().parents[1]
-REAL_MODELNET = ROOT.parent / "shared/data/modelnet40_1024"
+SAMPLES = ROOT.parent / "shared/data"  # real files that may not be passed on. Often absent
+REAL_MODELNET = SAMPLES / "modelnet40_1024"
 needs_real_modelnet = pytest.mark.skipif(
     not REAL_MODELNET.is_dir(), reason="ModelNet40 is for research only, and is not at hand"
 )

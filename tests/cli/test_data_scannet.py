@@ -14,9 +14,9 @@ from mpp.apis.data import check, prepare
 from mpp.datasets import scannet
 from mpp.errors import UserError
 from mpp.io.sens import read_sens
-from tests.support import ROOT
+from tests.support import SAMPLES
 
-REAL = ROOT.parent / "shared/data/scannet"
+REAL = SAMPLES / "scannet"
 SCAN = "scene0000_00"
 
 

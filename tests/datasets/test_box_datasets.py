@@ -6,7 +6,7 @@ from mpp import ops
 from mpp.apis.data import prepare
 from mpp.datasets import ScanNet, ScanNetMedium, SyntheticBoxes, SyntheticRooms, scannet
 from mpp.errors import UserError
-from tests.support import ROOT
+from tests.support import SAMPLES
 from tests.support_scenes import (
     TRAIN_SCANS,
     VAL_SCANS,
@@ -15,7 +15,7 @@ from tests.support_scenes import (
     write_scannet_medium,
 )
 
-REAL = ROOT.parent / "shared/data/scannet"
+REAL = SAMPLES / "scannet"
 FIRST, SECOND = TRAIN_SCANS[:2]
 
 

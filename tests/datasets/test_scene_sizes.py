@@ -11,7 +11,8 @@ from mpp.datasets.tilers import columns as module
 from mpp.errors import UserError
 from mpp.io.reading import as_cloud
 from mpp.registry import TRANSFORMS
-from tests.datasets.test_storeys import HALL, REAL, RNG, moved, room, sheet, shell
+from tests.datasets.test_storeys import HALL, RNG, moved, room, sheet, shell
+from tests.support import SAMPLES
 
 ROOM = room(0)
 STREET = np.vstack([sheet((-50, 50), (-20, 20), -1.7, 1), sheet((-50, 50), 9, (-1.7, 2), 5)])
@@ -88,19 +89,24 @@ def test_unusual_scenes_are_taken(take):
 
 
 def test_a_tower_is_measured_storey_by_storey():
-    columns(np.vstack([moved(ROOM, z=3.3 * storey) for storey in range(14)]))
+    tower = np.vstack([moved(ROOM, z=3.3 * storey) for storey in range(14)])
+    _, arranged = columns(tower)  # far higher than one storey may be
+    heights = np.tile(ROOM[:, 2], 14)[arranged["row"]]
+    assert arranged["points"][:, 2] == pytest.approx(heights, abs=0.1)
 
 
-@pytest.mark.skipif(not REAL.is_dir(), reason="These scans are for research only, and not at hand")
+@pytest.mark.skipif(
+    not SAMPLES.is_dir(), reason="These scans are for research only, and not at hand"
+)
 def test_real_scenes_are_taken():
-    rooms = [np.load(file) for file in REAL.glob("scannet/*/*_vert.npy")]
-    rooms += [np.loadtxt(next(REAL.glob("s3dis/*/*/office_2/office_2.txt")))]
+    rooms = [np.load(file) for file in SAMPLES.glob("scannet/*/*_vert.npy")]
+    rooms += [np.loadtxt(next(SAMPLES.glob("s3dis/*/*/office_2/office_2.txt")))]
     for points in rooms:
         columns(points[:, :3])
         check_room(points[:, :3])
         assert doubt(points[:, :3]) == ""
         assert len(points) < 1000 or "--units ft" in doubt(points[:, :3] / 0.3048)
-    balls(np.fromfile(next(REAL.glob("semantickitti/*/*/*/*.bin")), "<f4").reshape(-1, 4)[:, :3])
+    balls(np.fromfile(next(SAMPLES.glob("semantickitti/*/*/*/*.bin")), "<f4").reshape(-1, 4)[:, :3])
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,9 @@ from mpp.datasets import ColumnTiler
 from mpp.datasets.synthetic.rooms import sample_room
 from mpp.datasets.tilers.storeys import find_storeys
 from mpp.errors import UserError
-from tests.support import ROOT
+from tests.support import SAMPLES
 
 RNG = np.random.default_rng
-REAL = ROOT.parent / "shared/data"
 
 
 def moved(points, x=0, y=0, z=0):
@@ -155,14 +154,16 @@ def test_a_cliff_has_no_ground():
         heights(cliff)
 
 
-@pytest.mark.skipif(not REAL.is_dir(), reason="These scans are for research only, and not at hand")
+@pytest.mark.skipif(
+    not SAMPLES.is_dir(), reason="These scans are for research only, and not at hand"
+)
 def test_real_ground_is_near_zero_and_real_rooms_stack():
-    scan = REAL / "semantickitti/sequences/08"
+    scan = SAMPLES / "semantickitti/sequences/08"
     points = np.fromfile(scan / "velodyne/000000.bin", "<f4").reshape(-1, 4)[:, :3]
     road = np.fromfile(scan / "labels/000000.label", "<u4") & 0xFFFF == 40
     assert np.quantile(np.abs(heights(points)[road]), 0.95) < 0.1
 
-    rooms = REAL / "scannet/scannet_train_detection_data"
+    rooms = SAMPLES / "scannet/scannet_train_detection_data"
     lower, upper = (np.load(rooms / f"scene000{k}_00_vert.npy")[:, :3] for k in (0, 5))
     alone = np.append(heights(lower), heights(upper))
     assert (np.abs(heights(np.vstack([lower, moved(upper, z=3.3)])) - alone) < 0.1).mean() > 0.99

@@ -2,7 +2,6 @@ import json
 import struct
 import sys
 import tomllib
-from pathlib import Path
 
 import h5py
 import laspy
@@ -16,9 +15,9 @@ from laspy.vlrs.known import GeoKeyDirectoryVlr, GeoKeyEntryStruct, WktCoordinat
 from mpp.errors import EXTRAS, UserError
 from mpp.io.reading import as_cloud, read_points
 from tests.io.samples import mesh_text
+from tests.support import ROOT, SAMPLES
 
-ROOT = Path(__file__).resolve().parents[2]
-SAMPLES = ROOT.parent / "shared/data/formats"
+REAL = SAMPLES / "formats"
 POINTS = np.random.default_rng(0).normal(size=(60, 3)).astype(np.float32)
 US_FOOT = 1200 / 3937
 TRIANGLE = mesh_text("ply", np.eye(3), [[0, 1, 2]])
@@ -47,12 +46,12 @@ def las_of(points=POINTS, point_format=3, **dimensions):
     return las
 
 
-@pytest.mark.skipif(not SAMPLES.is_dir(), reason="other projects' sample files are not at hand")
+@pytest.mark.skipif(not REAL.is_dir(), reason="other projects' sample files are not at hand")
 def test_other_projects_files_agree_with_their_records():
-    records = json.loads((SAMPLES / "expected.json").read_text())
+    records = json.loads((REAL / "expected.json").read_text())
     assert len(records) == 49
     for name, record in records.items():
-        cloud = read_points(SAMPLES / name)
+        cloud = read_points(REAL / name)
         found = dict(count=len(cloud.xyz), stored=len(cloud.stored), xyz_dtype=cloud.xyz.dtype)
         found |= dict(min=cloud.xyz.min(0).tolist(), max=cloud.xyz.max(0).tolist())
         found["triangles"] = 0 if cloud.faces is None else len(cloud.faces)

@@ -11,9 +11,9 @@ from mpp.io.cloud import Cloud
 from mpp.io.formats.text import holds_points, read, rows
 from mpp.io.reading import read_points
 from mpp.io.writing import write_points
-from tests.support import ROOT
+from tests.support import SAMPLES
 
-REAL = ROOT.parent / "shared/data/formats"
+REAL = SAMPLES / "formats"
 POINTS = [[1.5, 2, 3], [4, 5.25, -6]]
 NAN = math.nan
 

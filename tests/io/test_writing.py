@@ -19,8 +19,9 @@ from mpp.io.cloud import COLOURS, Cloud
 from mpp.io.outputs import check_apart
 from mpp.io.reading import read_points
 from mpp.io.writing import WRITABLE, find_writer, write_points
+from tests.support import SAMPLES
 
-SAMPLES = Path(__file__).resolve().parents[3] / "shared/data/formats/las"
+REAL = SAMPLES / "formats/las"
 POINTS = np.array([[3.5, 5_000_000.01, 1], [2, 5_000_000.02, 0], [2, 5_000_000.03, 0.25]])
 LABELS = np.array([-1, 32, 70_000])
 
@@ -127,9 +128,9 @@ def test_las_to_las_is_a_copy_with_more_dimensions(tmp_path, suffix):
     np.testing.assert_allclose(laspy.read(out).xyz, POINTS + 1, rtol=0, atol=1e-8)
 
 
-@pytest.mark.skipif(not SAMPLES.is_dir(), reason="other projects' sample files are not at hand")
+@pytest.mark.skipif(not REAL.is_dir(), reason="other projects' sample files are not at hand")
 def test_other_projects_las_files_are_copied(tmp_path):
-    for source in SAMPLES.iterdir():
+    for source in REAL.iterdir():
         cloud, out = read_points(source), tmp_path / source.name
         write_points(out, cloud, {"label": np.resize(LABELS, len(cloud.stored))}, ["0 floor"])
         assert set(assert_copied(source, out).point_format.dimension_names) == {

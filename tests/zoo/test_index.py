@@ -22,9 +22,9 @@ from mpp.errors import UserError
 from mpp.zoo import entries, find_weights
 from mpp.zoo.pages import render_pages
 from tests.cli.test_classification import small
-from tests.support import ROOT, write_modelnet, write_shapenet
+from tests.support import ROOT, SAMPLES, write_modelnet, write_shapenet
 
-PAPERS = ROOT.parent / "shared/papers"
+PAPERS = SAMPLES.parent / "papers"
 
 
 @pytest.fixture
