@@ -42,16 +42,7 @@ def write_points(
     fields = {name: np.asarray(values) for name, values in fields.items()}
     with blaming_disk(f"write {path}", "Make room, or choose another place."):
         try:
-            if cloud.stored.shape[1:] != (3,) or not len(cloud.stored):
-                raise ValueError(
-                    f"the points are {cloud.stored.shape}. Give (N, 3), with N above 0"
-                )
-            for name, values in (*cloud.fields.items(), *fields.items()):
-                if values.shape[:1] != (len(cloud.stored),):
-                    raise ValueError(
-                        f"{name!r} is {values.shape}, for {len(cloud.stored):,} points. Give it a "
-                        "row for each stored point"
-                    )
+            _check_shapes(cloud, fields)
             cloud = with_raw_colours(cloud, path.suffix.lower(), fields)
             options = {"compress": True} if path.suffix.lower() == ".laz" else {}
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -59,6 +50,17 @@ def write_points(
                 writer.write(file, cloud, fields, comments, **options)
         except ValueError as error:
             raise UserError(f"Cannot write {path}: {str(error).rstrip('.')}.") from error
+
+
+def _check_shapes(cloud: Cloud, fields: Mapping[str, np.ndarray]) -> None:
+    if cloud.stored.shape[1:] != (3,) or not len(cloud.stored):
+        raise ValueError(f"the points are {cloud.stored.shape}. Give (N, 3), with N above 0")
+    for name, values in (*cloud.fields.items(), *fields.items()):
+        if values.shape[:1] != (len(cloud.stored),):
+            raise ValueError(
+                f"{name!r} is {values.shape}, for {len(cloud.stored):,} points. Give it a row "
+                "for each stored point"
+            )
 
 
 def find_writer(path: Path) -> ModuleType:

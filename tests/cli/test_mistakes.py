@@ -285,7 +285,7 @@ def test_every_key_of_a_config_is_suggested_for_its_misspelling(name):
         "default_hooks.norms=None default_hooks.timer=None default_hooks.logger.priority=LOW",
         "env_cfg.dist_cfg.timeout=60 env_cfg.resource_limit=4096 randomness.diff_rank_seed=False",
         "log_processor.num_digits=2 log_level=WARNING experiment_name=mine val_cfg.fp16=False",
-        "activation_checkpointing=[backbone.embedder]",
+        "activation_checkpointing=[backbone.norm]",
     ],
 )
 def test_a_real_option_that_the_config_leaves_out_is_no_mistake(config, tmp_path, options):
