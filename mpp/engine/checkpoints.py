@@ -21,7 +21,7 @@ from mpp.zoo.formats import as_safetensors, open_weights
 
 FORMAT_VERSION = 1
 AFTER_A_FAILED_WRITE = (
-    "Saved checkpoints are untouched. Make room or mend that, and go on with --resume."
+    "Earlier checkpoints are untouched. Make room or mend that, and go on with --resume."
 )
 
 
