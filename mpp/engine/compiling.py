@@ -104,7 +104,7 @@ def _like_eager() -> Iterator[None]:
 
     from mpp.engine.snapshots import KeepSnapshots
 
-    in_order = {"reorder_for_locality": False, "reorder_for_peak_memory": False}
+    in_order: dict[str, Any] = {"reorder_for_locality": False, "reorder_for_peak_memory": False}
     with (  # the same random draws, in their order
         inductor.patch(fallback_random=True, joint_custom_pre_pass=KeepSnapshots(), **in_order),
         dynamo.patch(optimize_ddp=False),  # one backward: all of it, or none

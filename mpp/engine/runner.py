@@ -187,7 +187,8 @@ class Runner(BaseRunner):
     def build_train_loop(self, loop: BaseLoop | dict) -> BaseLoop:
         if isinstance(loop, BaseLoop):
             return loop
-        if not issubclass(kind := look_up(LOOPS, loop.get("type", "TrainLoop")), TrainLoop):
+        kind: Any = look_up(LOOPS, loop.get("type", "TrainLoop"))
+        if not issubclass(kind, TrainLoop):
             raise UserError(
                 f"A run of {kind.__name__} could not be saved. Leave train_cfg.type out, for "
                 "TrainLoop, which also trains by epochs."
