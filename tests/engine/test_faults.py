@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import signal
 import threading
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -114,10 +115,12 @@ def test_early_stopping_keeps_its_patience_over_a_restart(config, tmp_path):
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
-def test_a_disk_too_full_for_the_log_stops_the_run(config, tmp_path, monkeypatch, capfd):
+def test_a_disk_too_full_for_the_log_stops_the_run(config, tmp_path, monkeypatch, capfd, request):
     def fill(self, runner):
         for handler in runner.logger.handlers:
             if runner.epoch == 1 and isinstance(handler, logging.FileHandler):
+                # This logger stays the current one, so later tests would find its disk full too.
+                request.addfinalizer(partial(runner.logger.removeHandler, handler))
                 with Path("/dev/full").open("w") as full:
                     os.dup2(full.fileno(), handler.stream.fileno())
 
