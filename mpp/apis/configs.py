@@ -1,6 +1,6 @@
 """Finding a config by name or path, and changing it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
@@ -10,7 +10,8 @@ from mmengine.config import Config
 
 from mpp.apis.custom import import_custom
 from mpp.apis.variables import check_variables
-from mpp.engine.config_check import STAGES, TOP_LEVEL
+from mpp.engine.config_check import TOP_LEVEL
+from mpp.engine.config_keys import STAGES, flatten
 from mpp.engine.config_tree import CONFIG_ROOT
 from mpp.engine.inheritance import note_stated
 from mpp.errors import UserError, naming, unknown
@@ -54,7 +55,7 @@ def load_config(config: str | Path, options: Mapping[str, Any] | None = None) ->
             readable = _with_real_bases(path, scratch, sources)
             cfg = Config.fromfile(readable, import_custom_modules=False)
         vars(cfg)["_filename"] = str(path)
-        _import_custom(cfg)
+        import_components(cfg)
     except Exception as error:  # a config is the user's program, and may raise anything
         kind = "" if isinstance(error, UserError) else f"{type(error).__name__}: "
         raise UserError(f"Cannot read the config {path}: {kind}{error}") from error
@@ -93,7 +94,8 @@ def _with_real_bases(path: Path, scratch: str, sources: dict[Path, str]) -> Path
     return copy
 
 
-def _import_custom(cfg: Config) -> None:
+def import_components(cfg: Config) -> None:
+    """Those that its `custom_imports` names."""
     if options := cfg.get("custom_imports"):
         with naming("custom_imports"):
             if not isinstance(options, Mapping):
@@ -112,7 +114,7 @@ def apply_options(cfg: Config, options: Mapping[str, Any]) -> None:
         except (KeyError, TypeError, AttributeError) as error:
             raise UserError(f"Cannot set {key}={value!r} in this config: {error}") from error
         if top == "custom_imports":  # mmengine acts on it only as it reads a file
-            _import_custom(cfg)
+            import_components(cfg)
 
 
 def _check_top_level(cfg: Config, name: str) -> None:
@@ -122,16 +124,9 @@ def _check_top_level(cfg: Config, name: str) -> None:
             "change nothing. Set the keys that it went into."
         )
     if name not in (known := {*TOP_LEVEL, *cfg}):
-        if deeper := [key for key in _keys(cfg) if key.endswith(f".{name}")]:
+        if deeper := [key for key in flatten(cfg) if key.endswith(f".{name}")]:
             raise UserError(f"Unknown config key {name!r}. Did you mean {' or '.join(deeper)}?")
         raise unknown("config key", name, known)
-
-
-def _keys(section: Any, prefix: str = "") -> Iterator[str]:
-    for name, value in section.items():
-        yield f"{prefix}{name}"
-        if isinstance(value, Mapping):
-            yield from _keys(value, f"{prefix}{name}.")
 
 
 def _open_path(cfg: Config, key: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from logging import getLevelNamesMapping
+from operator import attrgetter
 from typing import Any
 
 import torch
@@ -15,15 +16,16 @@ from torch.nn.utils import clip_grad_norm_, clip_grad_value_
 
 from mpp import registry
 from mpp.engine.clipping import PercentileClipper
+from mpp.engine.config_keys import STAGES, flatten
 from mpp.engine.distributed import start_process_group
 from mpp.engine.loaders import LoaderConfig
 from mpp.engine.optimizers import find_optimizer
-from mpp.engine.signatures import describe, fits, package, read_options
+from mpp.engine.signatures import read_options
 from mpp.errors import UserError, naming, nearest, unknown
+from mpp.rules import rule_for
 
 type Options = Mapping[str, Any]  # the type of each, by name
 
-STAGES = ("train", "val", "test")
 _MULTIPLIERS = (
     "bias_lr",
     "dcn_offset_lr",
@@ -53,6 +55,7 @@ _CLIPPERS: dict[str, Callable] = {
     "value": clip_grad_value_,
     "percentile": PercentileClipper,
 }
+_NAMING_MODULES = ("activation_checkpointing", "efficient_conv_bn_eval")
 TOP_LEVEL: Options = {
     **dict.fromkeys(["model", "randomness", "env_cfg"], dict),
     **dict.fromkeys(
@@ -76,7 +79,7 @@ TOP_LEVEL: Options = {
     "find_unused_parameters": bool,
     "kept_settings": list[str],
     **dict.fromkeys(["device", "inherited_backbone"], Any),
-    **dict.fromkeys(["activation_checkpointing", "efficient_conv_bn_eval"], Any),
+    **dict.fromkeys(_NAMING_MODULES, Any),
 }
 # Limits that nothing else holds a value to, by the end of its key.
 _ABOVE_ZERO = ("batch_size", "folds", "window_size", "max_norm", "clip_value", "logger.interval")
@@ -94,11 +97,23 @@ def check_model_config(cfg: Config) -> None:
     _Checker(cfg).model("model", cfg.model, registry.MODELS)
 
 
+def check_module_names(cfg: Config, model: torch.nn.Module) -> None:
+    """Of the options that name parts of the built model, which mmengine looks up unchecked."""
+    for key in _NAMING_MODULES:
+        if (names := cfg.get(key)) is not None:
+            for name in names if isinstance(names, list | tuple | set) else [names]:
+                try:
+                    attrgetter(f"{name}.forward")(model)
+                except AttributeError:
+                    known = filter(None, dict(model.named_modules()))
+                    raise unknown(f"module in {key}", name, known) from None
+
+
 class _Checker:
     """Each method takes a section's dotted key, and the section."""
 
     def __init__(self, cfg: Config) -> None:
-        self.cfg = cfg
+        self.cfg, self.values = cfg, flatten(cfg)
 
     def check_all(self) -> None:
         for key, hint in TOP_LEVEL.items():
@@ -122,10 +137,7 @@ class _Checker:
 
     def find(self, key: str) -> Iterator[tuple[str, Mapping]]:
         """The dict at a dotted key, or each of a list there."""
-        found: Any = self.cfg
-        for name in key.split("."):
-            found = found.get(name) if isinstance(found, Mapping | Config) else None
-        return _dicts(key, found)
+        return _dicts(key, self.values.get(key))
 
     def model(self, key: str, section: Mapping, kinds: Registry) -> None:
         kind = _kind(key, section, kinds)
@@ -133,7 +145,7 @@ class _Checker:
         if kinds is registry.MODELS and options:  # which check their own values
             options = dict.fromkeys(options, Any)
         self.options(key, section, None if options is None else {**options, "type": Any}, kind)
-        if package(kind) == "mpp":
+        if registry.is_ours(kind):
             for name, value in section.items():
                 inner = registry.TRANSFORMS if name in _IN_TRANSFORMS else registry.MODELS
                 for place, part in _dicts(f"{key}.{name}", value):
@@ -152,10 +164,10 @@ class _Checker:
         constructor = wrapper.get("constructor", "DefaultOptimWrapperConstructor")
         with naming("optim_wrapper.constructor"):
             constructor = registry.look_up(registry.OPTIM_WRAPPER_CONSTRUCTORS, constructor)
-        if package(constructor) not in ("mpp", "mmengine"):  # it reads the section its own way
-            return
+        if registry.package(constructor) not in ("mpp", "mmengine"):
+            return  # it reads the section its own way
         extra: dict = dict(constructor=Any, optimizer=dict, paramwise_cfg=dict | None)
-        extra |= dict(decay_all=bool) if (ours := package(constructor) == "mpp") else {}
+        extra |= dict(decay_all=bool) if (ours := registry.is_ours(constructor)) else {}
         self.components("optim_wrapper", registry.OPTIM_WRAPPERS, "OptimWrapper", **extra)
         for key, optimizer in self.find("optim_wrapper.optimizer"):
             with naming(f"{key}.type"):
@@ -211,10 +223,11 @@ class _Checker:
                     )
 
     def value(self, key: str, value: Any, hint: Any) -> None:
+        rule = rule_for(hint)
         left_to_folder = value is None and self.cfg.get("budget")
-        lone = ".dataset." in key and fits([value], hint)  # as in `sequences=8`
-        if not (fits(value, hint) or left_to_folder or lone):
-            raise UserError(f"{key} must be {describe(hint)}, got {value!r}.")
+        lone = ".dataset." in key and rule.holds([value])  # as in `sequences=8`
+        if not (rule.holds(value) or left_to_folder or lone):
+            raise UserError(f"{key} must be {rule.words}, got {value!r}.")
         if hint is not Any and isinstance(value, int | float):
             if value <= 0 and key.endswith(_ABOVE_ZERO):
                 raise UserError(f"{key} must be above 0, got {value}.")

@@ -10,8 +10,9 @@ import torch
 from mmengine.hooks import Hook
 from mmengine.utils import apply_to
 
-from mpp.engine.signatures import package
+from mpp.engine.classes import CLASS_KEYS
 from mpp.errors import blaming_config, naming, unknown
+from mpp.registry import is_ours
 
 
 class RehearsalHook(Hook):
@@ -28,7 +29,7 @@ class RehearsalHook(Hook):
             outputs = runner.bare_model.eval().val_step(batch)
         runner.bare_model.train()
         # Someone else's metric may write files, or need more than one sample.
-        ours = [metric for metric in metrics if package(metric) == "mpp"]
+        ours = [metric for metric in metrics if is_ours(type(metric))]
         with _silenced(runner.logger):
             scores = [name for metric in ours for name in _score_names(metric, batch, outputs)]
         if len(ours) == len(metrics):
@@ -46,7 +47,7 @@ def _score_names(metric: Any, batch: dict, outputs: list[dict]) -> list[str]:
 
 def _check_score(wanted: object, scores: list[str], metainfo: dict) -> None:
     """One sample has the scores of some classes only, so any class's may be wanted."""
-    lists = (metainfo.get(key) or () for key in ("classes", "point_classes", "box_classes"))
+    lists = (metainfo.get(key) or () for key in CLASS_KEYS)
     endings = tuple(f"_{name}" for names in lists for name in names)
     if isinstance(wanted, str) and wanted not in scores and not wanted.endswith(endings):
         raise unknown("score for save_best", wanted, scores)

@@ -26,6 +26,7 @@ from torch import nn
 
 import mpp
 from mpp.engine.checkpoints import (
+    AFTER_A_FAILED_WRITE,
     as_plain,
     digest_checkpoint,
     load_weights,
@@ -34,7 +35,7 @@ from mpp.engine.checkpoints import (
 )
 from mpp.engine.classes import check_head, check_same_classes, check_unseen, class_names
 from mpp.engine.compatibility import LOADING, RESUMING, Rules, check_compatible
-from mpp.engine.config_check import STOCK_HOOKS
+from mpp.engine.config_check import STOCK_HOOKS, check_module_names
 from mpp.engine.devices import pick_device, prepare_device
 from mpp.engine.distributed import (
     average_gradients,
@@ -50,10 +51,11 @@ from mpp.engine.scalars import LazyHub
 from mpp.engine.schedulers import WarmupCosineLR
 from mpp.engine.suiting import suit_to_folder
 from mpp.engine.transfer import check_same_start, load_backbone
-from mpp.engine.work_dir import blaming_disk, claim, find_resumed, record_config
+from mpp.engine.work_dir import claim, find_resumed, record_config
 from mpp.engine.workers import blaming_workers, set_start_method, stop_workers
 from mpp.errors import UserError, blaming_config
 from mpp.evaluation import Metric
+from mpp.io.outputs import blaming_disk
 from mpp.registry import (
     HOOKS,
     LOOPS,
@@ -107,6 +109,7 @@ class Runner(BaseRunner):
 
     def train(self, stop_after: int | None = None) -> nn.Module:
         """Train to the config's end, or to the optimiser step `stop_after`."""
+        check_module_names(self.cfg, self.bare_model)
         source = find_resumed(self.cfg)
         if self._resume is True:  # then `load_from` is mmengine's way to name that file
             self.cfg.load_from = None
@@ -135,8 +138,10 @@ class Runner(BaseRunner):
         """Ends the loaders' workers. Left to the garbage collector, they would lose their queues
         before they are told to stop, and it would wait 5 s for each.
         """
+        # Logs and pictures are written by libraries, whose errors name no file.
+        disk = blaming_disk(f"write to {self.work_dir}", AFTER_A_FAILED_WRITE, only_full=True)
         try:
-            with blaming_peers(), blaming_workers(), blaming_disk(Path(self.work_dir)):
+            with blaming_peers(), blaming_workers(), disk:
                 yield
         finally:
             for loop in self._built_loops():

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 from addict import Dict
 from mmengine.config import Config
 
-from mpp.datasets.folders.tree import RUNS, FileTree
+from mpp.datasets.folders.tree import FileTree, check_outside
 from mpp.datasets.tilers import suit_columns
 from mpp.engine.checkpoints import read_checkpoint
+from mpp.engine.config_keys import STAGES, flatten
 from mpp.engine.inheritance import is_stated
 from mpp.engine.loaders import LoaderConfig
 from mpp.engine.work_dir import find_resumed
-from mpp.errors import UserError, check_positive
+from mpp.errors import check_positive
 from mpp.registry import DATASETS, TRANSFORMS, call_checked
 
 _READING = ("label_field", "ignore_labels", "units")  # options that need not be repeated
@@ -49,7 +50,7 @@ def suit_to_folder(cfg: Config) -> Suited:
             cfg.test_dataloader.dataset.trained = known
         return Suited([], [])
     dataset = DATASETS.build(cfg.train_dataloader.dataset)
-    _check_work_dir(Path(cfg.work_dir).resolve(), dataset.tree)
+    check_outside(Path(cfg.work_dir), dataset.tree.root)
     notes = [_set_classes(cfg, dataset.metainfo), _set_tiler(cfg, dataset)]
     notes += [_set_schedule(cfg, stored.cfg), _set_validation(cfg, dataset)]
     fingerprints = sorted({*dataset.tree.fingerprints(), *(stored.fingerprints or ())})
@@ -74,17 +75,9 @@ def _set_reading(cfg: Config, stored: Dict) -> None:
     for step in cfg.model.data_preprocessor.get("transforms", ()):
         if step.get("type") == "SamplePoints":
             options["num_points"] = step["num_points"]
-    for stage in "train", "val", "test":
+    for stage in STAGES:
         if loader := cfg.get(f"{stage}_dataloader"):
             loader.dataset = {**options, **loader.dataset}
-
-
-def _check_work_dir(work_dir: Path, tree: FileTree) -> None:
-    if work_dir.is_relative_to(tree.root) and RUNS not in work_dir.relative_to(tree.root).parts:
-        raise UserError(
-            f"{work_dir} lies in the data's folder, where its files would pass for data. "
-            "Pass another --work-dir."
-        )
 
 
 def _set_classes(cfg: Config, metainfo: dict) -> str | None:
@@ -124,8 +117,8 @@ def _set_schedule(cfg: Config, resumed: Dict) -> str:
     interval = math.ceil(check_positive("train_cfg.max_epochs", epochs) / _STOPS)
     chosen = epochs, interval, round(_WARMUP_SHARE * epochs, 6), interval
     for key, value in zip(_SCHEDULE, chosen, strict=True):
-        if _look_up(cfg.to_dict(), key, missing=0) is None:
-            cfg.merge_from_dict({key: _look_up(resumed, key, missing=value)})
+        if flatten(cfg).get(key, 0) is None:
+            cfg.merge_from_dict({key: flatten(resumed).get(key, value)})
     return (
         f"Schedule: {cfg.train_cfg.max_epochs * steps:,} steps. For a longer one, pass "
         "--cfg-options budget.steps=N or train_cfg.max_epochs=N."
@@ -134,14 +127,6 @@ def _set_schedule(cfg: Config, resumed: Dict) -> str:
 
 def _count_epochs(steps_per_epoch: int, steps: int, min_epochs: int = 1) -> int:
     return max(math.ceil(check_positive("budget.steps", steps) / steps_per_epoch), min_epochs)
-
-
-def _look_up(nested: Any, key: str, missing: Any) -> Any:
-    for name in key.split("."):
-        if not isinstance(nested, dict) or name not in nested:
-            return missing
-        nested = nested[name]
-    return nested
 
 
 def _set_validation(cfg: Config, dataset: Any) -> str | None:

@@ -17,14 +17,15 @@ from mpp.io.atomic import atomic_write, write_bytes, write_json, write_text
 from mpp.io.cloud import Cloud
 from mpp.io.results import CLASS_COLUMNS
 from mpp.io.writers.csv import inert
+from mpp.io.writers.npz import add_array
 from mpp.io.writing import WRITABLE
 
 TABLES = ("csv", "json")
 _PER_POINT = ("pred_point_labels", "pred_point_ids")
 
 
-def as_plain(result: Result) -> Result:
-    """For JSON, without what has a row for each point."""
+def for_json(result: Result) -> Result:
+    """Plain data, without what has a row for each point."""
     kept = {key: value for key, value in result.items() if key not in _PER_POINT}
     return json.loads(json.dumps(kept, default=np.ndarray.tolist))
 
@@ -47,7 +48,7 @@ def save_result(inferencer: Inferencer, cloud: Cloud, result: Result, out: Path)
 
             save_display(result_display(inferencer, cloud, result), [out])
         case ".json":
-            write_json(out, as_plain(result))
+            write_json(out, for_json(result))
         case ".npy":
             with atomic_write(out) as file:
                 np.save(file, np.asarray(labels))
@@ -65,7 +66,7 @@ def save_result(inferencer: Inferencer, cloud: Cloud, result: Result, out: Path)
 def save_classes(results: Sequence[Result], out: Path) -> None:
     """One table, with a row for each file."""
     if out.suffix.lower() == ".json":
-        return write_json(out, list(map(as_plain, results)))
+        return write_json(out, list(map(for_json, results)))
     text = io.StringIO()
     rows = ([inert(str(result[column])) for column in CLASS_COLUMNS] for result in results)
     csv.writer(text, lineterminator="\n").writerows([CLASS_COLUMNS, *rows])
@@ -77,19 +78,14 @@ def save_features(results: Iterable[Result], out: Path) -> int:
     stacked: dict[str, list] = {}
     out.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(out) as file, ZipFile(file, "w") as archive:
-
-        def add(name: str, values: np.ndarray) -> None:
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, values, allow_pickle=False)
-
         for row, result in enumerate(results):
             stacked.setdefault("files", []).append(result["file"])
             for key in result.keys() & {"features", "patch_features", "patch_centres"}:
                 stacked.setdefault(key, []).append(result[key])
             if "point_features" in result:
-                add(f"point_features_{row}", result["point_features"])
+                add_array(archive, f"point_features_{row}", result["point_features"])
         if not stacked:
             raise UserError(f"No file could be embedded, so {out} was not written.")
         for key, rows in sorted(stacked.items()):
-            add(key, np.array(rows))
+            add_array(archive, key, np.array(rows))
     return len(stacked["files"])

@@ -15,11 +15,12 @@ from mpp.engine.checkpoints import (
     read_checkpoint,
     write_weights,
 )
+from mpp.engine.classes import CLASS_KEYS
 from mpp.engine.stored import check_registered
 from mpp.engine.work_dir import claim, find_latest, find_reported
 from mpp.errors import UserError
-from mpp.io.apart import check_apart
 from mpp.io.atomic import write_json, write_text
+from mpp.io.outputs import check_apart
 from mpp.models.selfsup.base import MaskedPretrainer
 from mpp.models.tasks import Classifier, Detector, Segmentor
 from mpp.zoo.card import render_card
@@ -102,12 +103,12 @@ def _read_finished(work_dir: Path) -> tuple[dict, str]:
         if meta.iter < (total := meta.iters_per_epoch * meta.cfg.train_cfg.max_epochs):
             raise UserError(
                 f"The run in {work_dir} is unfinished, at iteration {meta.iter:,} of {total:,}. "
-                "Repeat its command with --resume."
+                "If early stopping ended it, take its weights with `mpp zoo pack`. Otherwise, "
+                "repeat its command with --resume."
             )
         reported = find_reported(work_dir)
         return read_checkpoint(reported), digest_checkpoint(reported)
 
 
 def _classes(meta: dict) -> list[str]:
-    keys = "box_classes", "point_classes", "classes"
-    return next(filter(None, map(meta["dataset_meta"].get, keys)), [])
+    return next(filter(None, map(meta["dataset_meta"].get, reversed(CLASS_KEYS))), [])
