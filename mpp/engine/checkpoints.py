@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from mpp.engine.compatibility import tensor_faults
+from mpp.engine.migration import migrate
 from mpp.engine.published import convert, published_tensors
 from mpp.engine.stored import check_form
 from mpp.engine.work_dir import find_reported
@@ -115,6 +116,7 @@ def _checked(checkpoint: dict, source: str | Path) -> dict:
         if type(version) is not int or version != FORMAT_VERSION:
             raise UserError(f"It has format version {version!r}. Upgrade mpp, which may know that.")
         check_form(checkpoint)
+        migrate(checkpoint["meta"])
         if name := _find_non_finite(checkpoint["state_dict"]):
             raise UserError(f"Its weight {name} is not finite. Use an earlier checkpoint or copy.")
     return checkpoint

@@ -50,10 +50,11 @@ RESUMING = Rules(
     ),
     noted=("*",),
     remedy="Repeat that run's options, or start a new run from its weights with load_from=FILE.",
-    # Where the run lies and how it began: resuming has rules of its own for those.
+    # Where the run lies and how it began have rules of their own, and the model sets the last two.
     exempt=(
         *("cfg.work_dir", "cfg.load_from", "cfg.init_from", "init_digest"),
         *("cfg.inherited_backbone", "cfg.randomness.seed", "seed", "fingerprints"),
+        *("cfg.model.decoder.width", "cfg.model.head.num_categories"),
     ),
 )
 

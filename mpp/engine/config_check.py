@@ -55,6 +55,11 @@ _CLIPPERS: dict[str, Callable] = {
     "value": clip_grad_value_,
     "percentile": PercentileClipper,
 }
+_LOOPS = {"train": "TrainLoop", "val": "ValLoop", "test": "VotingLoop"}  # which --tta chooses
+_CUSTOM_KEYS = "optim_wrapper.paramwise_cfg.custom_keys"
+_PER_GROUP: Options = dict(lr_mult=float, decay_mult=float) | dict.fromkeys(
+    ["lr", "weight_decay", "momentum", "betas", "eps"], Any
+)
 _NAMING_MODULES = ("activation_checkpointing", "efficient_conv_bn_eval")
 TOP_LEVEL: Options = {
     **dict.fromkeys(["model", "randomness", "env_cfg"], dict),
@@ -107,6 +112,11 @@ def check_module_names(cfg: Config, model: torch.nn.Module) -> None:
                 except AttributeError:
                     known = filter(None, dict(model.named_modules()))
                     raise unknown(f"module in {key}", name, known) from None
+    for name in flatten(cfg).get(_CUSTOM_KEYS) or ():
+        if not any(name in parameter for parameter, _ in model.named_parameters()):
+            raise unknown(
+                f"name in {_CUSTOM_KEYS}", name, filter(None, dict(model.named_modules()))
+            )
 
 
 class _Checker:
@@ -154,7 +164,7 @@ class _Checker:
 
     def stage(self, stage: str) -> None:
         self.components(f"{stage}_dataloader.dataset", registry.DATASETS)
-        self.components(f"{stage}_cfg", registry.LOOPS, default=f"{stage.title()}Loop")
+        self.components(f"{stage}_cfg", registry.LOOPS, default=_LOOPS[stage])
         self.components(f"{stage}_cfg.disturbances", registry.TRANSFORMS)
         self.components(f"{stage}_evaluator", registry.METRICS)
 
@@ -169,6 +179,9 @@ class _Checker:
         extra: dict = dict(constructor=Any, optimizer=dict, paramwise_cfg=dict | None)
         extra |= dict(decay_all=bool) if (ours := registry.is_ours(constructor)) else {}
         self.components("optim_wrapper", registry.OPTIM_WRAPPERS, "OptimWrapper", **extra)
+        for name, section in (self.values.get(_CUSTOM_KEYS) or {}).items():
+            self.value(key := f"{_CUSTOM_KEYS}.{name}", section, dict)
+            self.options(key, section, _PER_GROUP)
         for key, optimizer in self.find("optim_wrapper.optimizer"):
             with naming(f"{key}.type"):
                 name = optimizer.get("type")

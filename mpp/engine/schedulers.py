@@ -6,7 +6,6 @@ from typing import Any
 from mmengine.logging import MMLogger
 from mmengine.optim import OptimWrapper, _ParamScheduler
 
-from mpp.errors import UserError
 from mpp.registry import PARAM_SCHEDULERS
 
 
@@ -31,13 +30,8 @@ class WarmupCosineLR(_ParamScheduler):
                 "low. Lower param_scheduler.warmup_epochs."
             )
         peak = max(group.get("initial_lr", group["lr"]) for group in optimizer.param_groups)
-        if 0 < peak < min_lr:
-            raise UserError(
-                f"param_scheduler.min_lr, {min_lr:g}, is above the learning rate, {peak:g}. "
-                "Lower it, or raise optim_wrapper.optimizer.lr."
-            )
         self.warmup = warmup_epochs * steps_per_epoch
-        self.min_lr = min_lr
+        self.min_lr = min(min_lr, peak)  # or it would train above the rate that was asked for
         super().__init__(optimizer, "lr", end=end * steps_per_epoch, by_epoch=steps_per_epoch == 1)
 
     @classmethod

@@ -5,6 +5,8 @@ from inspect import Parameter, signature
 from types import NoneType
 from typing import Any
 
+from mmengine.hooks import EMAHook
+
 from mpp.registry import package
 from mpp.rules import alternatives
 
@@ -14,6 +16,8 @@ def read_options(component: Callable) -> dict[str, Any] | None:
     layers = [component]
     if isinstance(component, type):  # `**kwargs` go to the next base that has an `__init__`
         layers = [vars(c)["__init__"] for c in component.__mro__[:-1] if "__init__" in vars(c)]
+        if issubclass(component, EMAHook):  # its own go to an averager, of any type
+            return None
     options: dict[str, Any] = {}
     for layer in layers:
         parameters = signature(layer).parameters.values()
@@ -32,7 +36,7 @@ def _hint(parameter: Parameter, owner: str) -> Any:
     """Only our annotations are exact. Of mmengine's and torch's, numbers and switches count."""
     if owner == "mpp":
         return parameter.annotation
-    if owner in ("mmengine", "torch"):
+    if owner in ("mmengine", "torch") and parameter.name != "min_value":  # that may be a list
         kinds = alternatives(parameter.annotation)
         if parameter.annotation is Parameter.empty:
             kinds = [type(parameter.default)]

@@ -46,7 +46,7 @@ _INHERITABLE = {
     "data_preprocessor": {"up": {"x", "y", "z"}},
 }
 _FOR_INFERENCE = {
-    **{key: [str | int] for key in CLASS_KEYS},
+    **{key: [str | int | float] for key in CLASS_KEYS},
     "label_ids": [int],
     "up": {"x", "y", "z"},
     "units": {*UNITS},

@@ -8,7 +8,7 @@ from mmengine.dist import all_reduce
 from torch import Tensor, nn
 
 from mpp.models.heads.boxes import Proposals
-from mpp.models.settings import NonNegative, Positive, checked
+from mpp.models.settings import NonNegative, checked
 from mpp.ops import box_giou
 from mpp.registry import MODELS
 
@@ -31,7 +31,7 @@ class SetLoss(nn.Module):
         giou: NonNegative = 1.0,
         angle_class: NonNegative = 0.1,
         angle_residual: NonNegative = 0.5,
-        background: Positive = 0.25,
+        background: NonNegative = 0.25,
         giou_cost: NonNegative = 2.0,
     ) -> None:
         super().__init__()

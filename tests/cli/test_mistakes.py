@@ -104,7 +104,7 @@ optim_wrapper.clip_grad=1.0 -> optim_wrapper.clip_grad + a dict
 optim_wrapper.clip_grad.max_norm=0 -> clip_grad.max_norm + above 0
 optim_wrapper.accumulative_counts=0 -> optim_wrapper.accumulative_counts + above 0
 optim_wrapper.accumulative_counts=99 -> 35 samples + Lower optim_wrapper.accumulative_counts
-optim_wrapper.optimizer.lr=1e-7 -> param_scheduler.min_lr + Lower it
+optim_wrapper.paramwise_cfg.custom_keys.head.lr_mul=0.1 -> custom_keys.head.lr_mul + 'lr_mult'
 param_scheduler.warmup_epochs=-1 -> param_scheduler.warmup_epochs + 0 or more
 param_scheduler.convert_to_iter_based=no -> convert_to_iter_based + True or False
 param_scheduler.type=CosineAnnealingLR -> param_scheduler.warmup_epochs + CosineAnnealingLR
@@ -286,12 +286,21 @@ def test_every_key_of_a_config_is_suggested_for_its_misspelling(name):
         "env_cfg.dist_cfg.timeout=60 env_cfg.resource_limit=4096 randomness.diff_rank_seed=False",
         "log_processor.num_digits=2 log_level=WARNING experiment_name=mine val_cfg.fp16=False",
         "activation_checkpointing=[backbone.norm]",
+        "default_hooks.average.type=EMAHook default_hooks.average.momentum=0.01",
+        "test_cfg.votes=5",
     ],
 )
 def test_a_real_option_that_the_config_leaves_out_is_no_mistake(config, tmp_path, options):
     flags = ["--work-dir", str(tmp_path), "--stop-after", "1", "--cfg-options", *options.split()]
     main(["train", str(config), *flags])
     assert (tmp_path / "iter_1.pth").exists()
+
+
+def test_a_custom_key_must_match_a_parameter(config, tmp_path):
+    options = ["optim_wrapper.constructor=DefaultOptimWrapperConstructor"]
+    options += ["optim_wrapper.paramwise_cfg.custom_keys.backbon_.lr_mult=0.1"]
+    with pytest.raises(SystemExit, match=r"custom_keys.*'backbon_'.*Did you mean 'backbone'"):
+        main(["train", str(config), "--work-dir", str(tmp_path), "--cfg-options", *options])
 
 
 def test_a_config_file_may_have_variables_of_its_own(config, tmp_path):

@@ -25,6 +25,11 @@ def test_the_rate_follows_the_protocol(config, tmp_path, by_step):
     assert [line["lr"] for line in scalars(tmp_path)] == pytest.approx(expected)
 
 
+def test_a_rate_below_the_floor_is_kept(config, tmp_path):
+    train(config, tmp_path, "--no-validate", options=["optim_wrapper.optimizer.lr=1e-7"])
+    assert {line["lr"] for line in scalars(tmp_path)} == {1e-7}
+
+
 @pytest.mark.parametrize("done", [1, 3, 4, 6])
 def test_a_restored_schedule_has_the_same_rate_also_past_its_end(done):
     def start():

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from mpp.cli import main
+from mpp.engine.checkpoints import read_checkpoint, write_weights
 from tests.fixtures.write import SWEEP, TRAIN, class_scores, logged_losses, pinned_sources
 from tests.support import ROOT
 
@@ -34,6 +35,16 @@ def test_a_checkpoint_resumes_on_the_cached_data_to_the_losses_of_the_whole_run(
 
 def test_weights_give_the_same_scores(recorded):
     assert class_scores("weights.safetensors") == pytest.approx(recorded["class_scores"], rel=1e-4)
+
+
+def test_settings_that_were_stored_unchecked_keep_their_meaning(recorded):
+    stored = read_checkpoint("weights.safetensors")
+    model, meta = stored["meta"]["cfg"]["model"], stored["meta"]["dataset_meta"]
+    model["head"]["norm"] = "yes"
+    model["grouper"]["num_patches"] *= 1.0
+    meta["classes"] = {name: label for label, name in enumerate(meta["classes"])}
+    write_weights(stored, Path("loose.safetensors"))
+    assert class_scores("loose.safetensors") == pytest.approx(recorded["class_scores"], rel=1e-4)
 
 
 def test_a_sweep_keeps_its_finished_runs(recorded, monkeypatch):
