@@ -16,7 +16,7 @@ from mmengine.hooks import Hook
 
 import mpp
 from mpp.cli import main
-from mpp.engine.checkpoints import as_plain, write_checkpoint
+from mpp.engine.weights.checkpoints import as_plain, write_checkpoint
 from mpp.registry import DATASETS, HOOKS
 
 ROOT = Path(__file__).resolve().parents[1]

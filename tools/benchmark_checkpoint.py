@@ -10,7 +10,7 @@ from timeit import timeit
 import torch
 
 import mpp
-from mpp.engine.checkpoints import write_checkpoint
+from mpp.engine.weights.checkpoints import write_checkpoint
 
 
 def save_bare(checkpoint: dict, path: Path) -> None:

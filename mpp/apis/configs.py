@@ -10,10 +10,10 @@ from mmengine.config import Config
 
 from mpp.apis.custom import import_custom
 from mpp.apis.variables import check_variables
-from mpp.engine.config_check import TOP_LEVEL
-from mpp.engine.config_keys import STAGES, flatten
-from mpp.engine.config_tree import CONFIG_ROOT
-from mpp.engine.inheritance import note_stated
+from mpp.engine.config.check import TOP_LEVEL
+from mpp.engine.config.inheritance import note_stated
+from mpp.engine.config.keys import STAGES, flatten
+from mpp.engine.config.tree import CONFIG_ROOT
 from mpp.errors import UserError, naming, unknown
 from mpp.registry import call_checked
 

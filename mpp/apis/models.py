@@ -12,12 +12,12 @@ from torch import nn
 import mpp.models  # noqa: F401  (registers the components)
 from mpp.apis.configs import apply_options, config_name, config_names, find_config, load_config
 from mpp.datasets.transforms import UnitSphere
-from mpp.engine.checkpoints import as_plain, load_weights, read_checkpoint
-from mpp.engine.compatibility import LOADING, check_compatible
-from mpp.engine.config_check import check_model_config
+from mpp.engine.config.check import check_model_config
+from mpp.engine.config.inheritance import inherit_from_file
 from mpp.engine.devices import pick_device
-from mpp.engine.inheritance import inherit_from_file
-from mpp.engine.stored import build_stored_model
+from mpp.engine.weights.checkpoints import as_plain, load_weights, read_checkpoint
+from mpp.engine.weights.compatibility import LOADING, check_compatible
+from mpp.engine.weights.stored import build_stored_model
 from mpp.errors import UserError, unknown
 from mpp.registry import MODELS
 from mpp.zoo import read_index

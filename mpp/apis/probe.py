@@ -12,12 +12,12 @@ from mpp.apis.configs import require_loaders, set_in_loaders
 from mpp.apis.models import stored_model
 from mpp.apis.runs import Scores
 from mpp.datasets.folders.tree import listing_once
-from mpp.engine.classes import check_same_classes
-from mpp.engine.config_check import check_config
+from mpp.engine.config.check import check_config
+from mpp.engine.data.workers import set_start_method
 from mpp.engine.devices import pick_device, prepare_device
 from mpp.engine.features import build_labelled_loader, calibrate_norms, extract_features
-from mpp.engine.runner import log_to_stderr
-from mpp.engine.workers import set_start_method
+from mpp.engine.logs import direct_log
+from mpp.engine.weights.classes import check_same_classes
 from mpp.evaluation.probes import probe_features
 from mpp.io.atomic import write_json
 from mpp.io.outputs import check_writable
@@ -35,7 +35,7 @@ def probe(weights: str | Path, cfg: Config, random_seed: int | None = None) -> S
     set_start_method(cfg.get("env_cfg", {}))
     device = pick_device(cfg.get("device"))
     prepare_device(device)
-    logger = log_to_stderr(MMLogger.get_current_instance())
+    logger = direct_log(MMLogger.get_current_instance())
     model = stored_model(weights) if random_seed is None else _untrained(weights, random_seed)
     model.to(device)
     require_loaders(cfg, "train", "test")

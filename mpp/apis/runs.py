@@ -12,10 +12,10 @@ from mmengine.dist import is_distributed
 
 from mpp.apis.configs import require_loaders
 from mpp.datasets.folders.tree import listing_once
-from mpp.engine.config_check import check_config
+from mpp.engine.config.check import check_config
+from mpp.engine.data.loaders import BatchReader
+from mpp.engine.hooks.rehearsal import RehearsalHook
 from mpp.engine.interrupts import Interrupted
-from mpp.engine.loaders import BatchReader
-from mpp.engine.rehearsal import RehearsalHook
 from mpp.engine.runner import Runner
 from mpp.errors import UserError, blaming_config
 from mpp.io.atomic import write_json

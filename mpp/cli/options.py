@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from mpp.cli.starting import import_libraries
-from mpp.engine.config_keys import STAGES
+from mpp.engine.config.keys import STAGES
 from mpp.errors import UserError
 from mpp.io.units import UNITS
 

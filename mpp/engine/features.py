@@ -10,7 +10,7 @@ from torch import nn
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
-from mpp.engine.loaders import LoaderConfig, Request
+from mpp.engine.data.loaders import LoaderConfig, Request
 from mpp.errors import UserError
 from mpp.evaluation.probes import Features
 from mpp.registry import call_checked

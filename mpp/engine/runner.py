@@ -1,7 +1,5 @@
 """mmengine's Runner, on any device, with checkpoints that are safe and resume exactly."""
 
-import platform
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
@@ -9,7 +7,6 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-import mmengine
 import torch
 from addict import Dict
 from mmengine.config import Config
@@ -24,18 +21,11 @@ from mmengine.runner import Runner as BaseRunner
 from mmengine.utils import apply_to
 from torch import nn
 
-import mpp
-from mpp.engine.checkpoints import (
-    AFTER_A_FAILED_WRITE,
-    as_plain,
-    digest_checkpoint,
-    load_weights,
-    read_checkpoint,
-    write_checkpoint,
-)
-from mpp.engine.classes import check_head, check_same_classes, check_unseen, class_names
-from mpp.engine.compatibility import LOADING, RESUMING, Rules, check_compatible
-from mpp.engine.config_check import STOCK_HOOKS, check_module_names
+from mpp.engine.config.check import STOCK_HOOKS, check_module_names
+from mpp.engine.config.folder_defaults import suit_to_folder
+from mpp.engine.config.inheritance import inherit_for_run
+from mpp.engine.data.loaders import LoaderConfig
+from mpp.engine.data.workers import blaming_workers, set_start_method, stop_workers
 from mpp.engine.devices import pick_device, prepare_device
 from mpp.engine.distributed import (
     average_gradients,
@@ -44,15 +34,22 @@ from mpp.engine.distributed import (
     replicate,
     start_process_group,
 )
-from mpp.engine.inheritance import inherit_for_run
-from mpp.engine.loaders import LoaderConfig
-from mpp.engine.loops import TrainLoop
+from mpp.engine.logs import direct_log, library_versions
+from mpp.engine.loops.training import TrainLoop
+from mpp.engine.optim.schedulers import WarmupCosineLR
 from mpp.engine.scalars import LazyHub
-from mpp.engine.schedulers import WarmupCosineLR
-from mpp.engine.suiting import suit_to_folder
-from mpp.engine.transfer import check_same_start, load_backbone
+from mpp.engine.weights.checkpoints import (
+    AFTER_A_FAILED_WRITE,
+    as_plain,
+    digest_checkpoint,
+    load_weights,
+    read_checkpoint,
+    write_checkpoint,
+)
+from mpp.engine.weights.classes import check_same_classes, check_splits, check_unseen, class_names
+from mpp.engine.weights.compatibility import LOADING, RESUMING, Rules, check_compatible
+from mpp.engine.weights.transfer import check_same_start, load_backbone
 from mpp.engine.work_dir import claim, find_resumed, record_config
-from mpp.engine.workers import blaming_workers, set_start_method, stop_workers
 from mpp.errors import UserError, blaming_config
 from mpp.evaluation import Metric
 from mpp.io.outputs import blaming_disk
@@ -262,14 +259,11 @@ class Runner(BaseRunner):
         return LazyHub.get_instance(**{"name": self.experiment_name, **(message_hub or {})})
 
     def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
-        logger = log_to_stderr(super().build_logger(*args, **kwargs))
-        for file in logger.handlers[1:]:
-            file.handleError = _raise_again  # on a full disk, each line would print a traceback
-        return logger
+        return direct_log(super().build_logger(*args, **kwargs))
 
     def _log_env(self, env_cfg: dict) -> None:
         """One line. mmengine's report calls the C compiler, and imports distutils."""
-        versions = ", ".join(f"{name} {version}" for name, version in _versions().items())
+        versions = ", ".join(f"{name} {version}" for name, version in library_versions().items())
         self.logger.info(f"{versions}. Device {self.device}, seed {self.seed}.")
 
     def get_hooks_info(self) -> str:
@@ -294,7 +288,7 @@ class Runner(BaseRunner):
             "samples": len(loader.dataset),
             "iters_per_epoch": len(loader),
             "precision": getattr(self.optim_wrapper, "precision", None),
-            "versions": _versions(),
+            "versions": library_versions(),
         }
         return as_plain(meta)
 
@@ -370,7 +364,8 @@ class Runner(BaseRunner):
 
     def load_or_resume(self) -> None:
         """Runs after mmengine has initialised the weights, and before the first step."""
-        self._check_classes()
+        metas = [loop.dataloader.dataset.metainfo for loop in self._built_loops()]
+        check_splits(self.bare_model, metas)
         super().load_or_resume()
         if not isinstance(self._train_loop, BaseLoop):
             return
@@ -391,15 +386,6 @@ class Runner(BaseRunner):
         if path.resolve() != source.resolve() and not record_config(path, self.cfg.pretty_text):
             self.logger.info(f"Leaving {path} as it is. This run's config is under {self.log_dir}.")
 
-    def _check_classes(self) -> None:
-        metas = [loop.dataloader.dataset.metainfo for loop in self._built_loops()]
-        if hasattr(self.bare_model, "num_classes"):
-            for metainfo in metas:
-                check_head(self.bare_model, metainfo)
-                trained, scored = (class_names(self.bare_model, m) for m in (metas[0], metainfo))
-                check_same_classes(trained, scored, "the training set")
-                check_unseen(metas[0], metainfo, "the training set")
-
     def _start_backbone(self) -> None:
         if source := self.cfg.get("init_from"):
             self.logger.info(load_backbone(self.bare_model, as_plain(self.cfg.to_dict()), source))
@@ -408,24 +394,6 @@ class Runner(BaseRunner):
             self.logger.info("Training from scratch, as no --init was given.")
 
 
-def log_to_stderr(logger: MMLogger) -> MMLogger:
-    logger.handlers[0].stream = sys.stderr  # standard output is for results
-    return logger
-
-
-def _raise_again(_record: Any) -> None:
-    raise
-
-
 def _tidy_text(cfg: Config, tidy: bool) -> None:
     """A run turns its config into text three times, and yapf is slow. People read only one."""
     vars(cfg)["_format_python_code"] = tidy
-
-
-def _versions() -> dict[str, str]:
-    return {
-        "mpp": mpp.__version__,
-        "torch": str(torch.__version__),
-        "mmengine": mmengine.__version__,
-        "Python": platform.python_version(),
-    }

@@ -14,9 +14,9 @@ from mpp.apis.configs import apply_options
 from mpp.apis.sweep.execute import Executor
 from mpp.cli import main
 from mpp.cli.options import parse_options
-from mpp.engine.config_check import check_config
-from mpp.engine.loaders import LoaderConfig
-from mpp.engine.loops import TrainLoop
+from mpp.engine.config.check import check_config
+from mpp.engine.data.loaders import LoaderConfig
+from mpp.engine.loops.training import TrainLoop
 from mpp.errors import UserError
 from tests.support import save_random
 

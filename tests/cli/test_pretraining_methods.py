@@ -9,7 +9,7 @@ from PIL import Image
 from torch import nn
 
 import mpp
-from mpp.engine.precision import PrecisionOptimWrapper
+from mpp.engine.optim.precision import PrecisionOptimWrapper
 from mpp.errors import UserError
 from mpp.models import MiniPointNet, PointTransformer
 from mpp.registry import MODELS

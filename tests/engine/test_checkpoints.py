@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from mpp.engine.checkpoints import read_checkpoint, write_checkpoint
+from mpp.engine.weights.checkpoints import read_checkpoint, write_checkpoint
 from mpp.engine.work_dir import claim
 from mpp.errors import UserError
 from tests.support import assert_identical, latest, scalars, train

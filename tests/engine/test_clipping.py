@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from mpp.engine.clipping import PercentileClipper
+from mpp.engine.optim.clipping import PercentileClipper
 
 
 @pytest.mark.parametrize("percentile", [0, 10, 55, 100])

@@ -13,7 +13,7 @@ from torch._dynamo.backends.common import aot_autograd
 from torch._inductor.compile_fx import compile_fx
 from torch._inductor.utils import is_cudagraph_unsafe_fx_node
 
-from mpp.engine.compiling import CompiledStep, choose_options
+from mpp.engine.loops.compiling import CompiledStep, choose_options
 from mpp.errors import UserError
 from mpp.models.selfsup.moco import MomentumContrast
 from tests.support import assert_identical

@@ -4,9 +4,10 @@ import pytest
 import torch
 
 import mpp
-from mpp.engine import loaders, precision
-from mpp.engine.optimizers import OptimConstructor
-from mpp.engine.schedulers import WarmupCosineLR
+from mpp.engine.data import loaders
+from mpp.engine.optim import precision
+from mpp.engine.optim.optimizers import OptimConstructor
+from mpp.engine.optim.schedulers import WarmupCosineLR
 from tests.support import MICRO_MODEL, scalars, train
 
 

@@ -4,8 +4,8 @@ import pytest
 import torch
 
 import mpp
-from mpp.engine.checkpoints import as_plain, read_checkpoint
-from mpp.engine.transfer import load_backbone
+from mpp.engine.weights.checkpoints import as_plain, read_checkpoint
+from mpp.engine.weights.transfer import load_backbone
 from tests.support import assert_identical, save_random
 
 SCENE_ENCODER = dict(width=16, depth=1, heads=2, hidden=8, embedder=dict(hidden=(4, 4)))

@@ -13,8 +13,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from mpp.datasets import SyntheticObjects
-from mpp.engine import loops, resident
 from mpp.engine import runner as runner_module
+from mpp.engine.data import resident
+from mpp.engine.loops import training as loops
 from mpp.engine.scalars import LazyHistory
 from mpp.errors import UserError
 from tests.support import assert_identical

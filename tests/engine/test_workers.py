@@ -11,8 +11,8 @@ import warnings
 import pytest
 from mmengine.utils.dl_utils import set_multi_processing
 
-from mpp.engine.loaders import LoaderConfig
-from mpp.engine.workers import set_start_method, stop_workers
+from mpp.engine.data.loaders import LoaderConfig
+from mpp.engine.data.workers import set_start_method, stop_workers
 from tests.support import NoisyClouds
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs the sender of a signal")

@@ -138,7 +138,7 @@ def test_every_option_refuses_nonsense_by_its_key(kind):
         ("detector", "nms_iou", [25], "from 0 to 1"),
         ("detector", "min_objectness", [1], "below 1"),
         ("detector", "backbone.embedder.channels", [6], "must be 3"),
-        ("detector", "loss.background", [0], "above 0"),
+        ("detector", "loss.background", [-1], "at least 0"),
         ("mpp", "backbone", [dict(type="SceneEncoder", embedder=dict(type="SetAggregation"))],
          "pretraining=True"),
     ],

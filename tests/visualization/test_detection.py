@@ -9,9 +9,9 @@ from matplotlib.text import Text
 from mpp import ops
 from mpp.datasets import SyntheticBoxes
 from mpp.datasets.synthetic.rooms import ROOM_CLASSES, sample_room
+from mpp.engine.data.loaders import BatchReader
 from mpp.engine.hooks import DetectionHook
 from mpp.engine.hooks import detection as hook_module
-from mpp.engine.loaders import BatchReader
 from mpp.visualization import Detected, detection, draw_detections
 from mpp.visualization.view import look_at
 

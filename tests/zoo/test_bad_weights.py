@@ -21,7 +21,7 @@ import mpp
 from mpp.apis.models import stored_model
 from mpp.apis.runs import train
 from mpp.cli import main
-from mpp.engine.checkpoints import read_checkpoint
+from mpp.engine.weights.checkpoints import read_checkpoint
 from mpp.errors import UserError
 from tests.support import ROOT, assert_identical
 

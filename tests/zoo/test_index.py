@@ -17,7 +17,7 @@ from mpp.apis import sweep as sweeps
 from mpp.apis.configs import config_names
 from mpp.apis.sweep.paper import experiment_sweep, select_experiments
 from mpp.cli import build_parser, main
-from mpp.engine.checkpoints import as_plain, read_checkpoint
+from mpp.engine.weights.checkpoints import as_plain, read_checkpoint
 from mpp.errors import UserError
 from mpp.zoo import entries, find_weights
 from mpp.zoo.pages import render_pages

@@ -12,7 +12,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mpp.engine.checkpoints import read_checkpoint
+from mpp.engine.weights.checkpoints import read_checkpoint
 from mpp.errors import UserError
 from mpp.io.pickles import Skipped
 from mpp.zoo.old_format import OLD_START, read_old_format

@@ -13,8 +13,8 @@ import mpp
 from mpp.apis.models import stored_model
 from mpp.cli import main
 from mpp.datasets import ShapeNetPart
-from mpp.engine.checkpoints import read_checkpoint
-from mpp.engine.transfer import load_backbone
+from mpp.engine.weights.checkpoints import read_checkpoint
+from mpp.engine.weights.transfer import load_backbone
 from mpp.errors import UserError
 from mpp.models.base import embed
 from mpp.zoo import read_index
@@ -235,7 +235,7 @@ def test_the_tensors_count_for_more_than_a_files_name(capsys):
 
 def test_a_zoo_name_or_its_url_says_which_model_the_download_is(monkeypatch, capsys):
     download = Path(save("download.pth", hollow(MAE_MODELNET)))
-    monkeypatch.setattr("mpp.engine.checkpoints.find_weights", lambda _: download)
+    monkeypatch.setattr("mpp.engine.weights.checkpoints.find_weights", lambda _: download)
     name = "pointmae_cls_modelnet40_8k"
     url, mirror = read_index()[name]["weights"], "https://example.org/modelnet_8k.pth?download=true"
     assert set(map(patch_count, [name, url, f"{url}#sha256={'0' * 64}", mirror])) == {512}
@@ -250,7 +250,7 @@ def test_a_zoo_name_or_its_url_says_which_model_the_download_is(monkeypatch, cap
 def test_get_model_takes_the_zoos_name_or_its_config(release, monkeypatch, model):
     path, plain = release("finetune_scannetv2_enc3x")
     paths = {"maskpoint_detect_scannet_enc3x": path}
-    monkeypatch.setattr("mpp.engine.checkpoints.find_weights", paths.__getitem__)
+    monkeypatch.setattr("mpp.engine.weights.checkpoints.find_weights", paths.__getitem__)
     waves = mpp.get_model(model, pretrained=True).neck.fourier.frequencies
     assert_identical(waves, plain["pos_embedding.gauss_B"])
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from mpp.cli import main
-from mpp.engine.checkpoints import read_checkpoint, write_weights
+from mpp.engine.weights.checkpoints import read_checkpoint, write_weights
 from tests.fixtures.write import SWEEP, TRAIN, class_scores, logged_losses, pinned_sources
 from tests.support import ROOT
 

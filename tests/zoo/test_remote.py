@@ -21,7 +21,7 @@ import mpp
 from mpp import zoo
 from mpp.apis.sweep import Sweep
 from mpp.cli import main
-from mpp.engine.checkpoints import read_checkpoint, write_weights
+from mpp.engine.weights.checkpoints import read_checkpoint, write_weights
 from mpp.errors import UserError
 from mpp.zoo import find_weights
 from tests.support import latest, score, start, train

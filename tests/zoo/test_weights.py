@@ -13,7 +13,7 @@ from hypothesis.extra import numpy as arrays
 import mpp
 from mpp.apis.publishing.packing import pack_checkpoint
 from mpp.cli import main
-from mpp.engine.checkpoints import read_checkpoint, write_checkpoint, write_weights
+from mpp.engine.weights.checkpoints import read_checkpoint, write_checkpoint, write_weights
 from mpp.errors import UserError
 from mpp.zoo import find_weights, read_index
 from tests.support import ROOT, assert_identical, latest, train

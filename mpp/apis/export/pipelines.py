@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from mpp.apis.models import sees_unit_sphere
 from mpp.datasets.transforms import UnitSphere
-from mpp.engine.classes import class_names
+from mpp.engine.weights.classes import class_names
 from mpp.models import Classifier, Detector, Segmentor
 from mpp.ops import turn_boxes_up, turn_up
 

@@ -20,7 +20,7 @@ from mpp.datasets.tilers import check_room
 from mpp.datasets.transforms import SamplePoints
 from mpp.datasets.units import in_metres
 from mpp.engine.devices import pick_device, prepare_device
-from mpp.engine.precision import autocast, resolve_precision
+from mpp.engine.optim.precision import autocast, resolve_precision
 from mpp.errors import UserError, check_positive, naming
 from mpp.io.cloud import Cloud
 from mpp.io.finding import find_files

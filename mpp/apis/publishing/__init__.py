@@ -10,13 +10,13 @@ from mmengine.config import Config
 from mpp.apis.models import stored_model
 from mpp.apis.publishing.recipes import find_recipe, portable_config, training_flags
 from mpp.apis.publishing.scoring import score_weights
-from mpp.engine.checkpoints import (
+from mpp.engine.weights.checkpoints import (
     digest_checkpoint,
     read_checkpoint,
     write_weights,
 )
-from mpp.engine.classes import CLASS_KEYS
-from mpp.engine.stored import check_registered
+from mpp.engine.weights.classes import CLASS_KEYS
+from mpp.engine.weights.stored import check_registered
 from mpp.engine.work_dir import claim, find_latest, find_reported
 from mpp.errors import UserError
 from mpp.io.atomic import write_json, write_text

@@ -2,8 +2,13 @@
 
 from pathlib import Path
 
-from mpp.engine.checkpoints import locate_checkpoint, read_checkpoint, read_published, write_weights
-from mpp.engine.published import check_name
+from mpp.engine.weights.checkpoints import (
+    locate_checkpoint,
+    read_checkpoint,
+    read_published,
+    write_weights,
+)
+from mpp.engine.weights.published import check_name
 from mpp.errors import UserError
 from mpp.io.outputs import check_apart
 from mpp.zoo.formats import SAFETENSORS

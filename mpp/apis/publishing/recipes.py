@@ -7,9 +7,9 @@ from pathlib import PurePath
 
 from mpp.apis.configs import config_names, load_config
 from mpp.apis.sweep.runs import read_recipe
-from mpp.engine.compatibility import Rules, check_compatible
-from mpp.engine.config_tree import CONFIG_ROOT
-from mpp.engine.inheritance import inherit
+from mpp.engine.config.inheritance import inherit
+from mpp.engine.config.tree import CONFIG_ROOT
+from mpp.engine.weights.compatibility import Rules, check_compatible
 from mpp.errors import UserError
 from mpp.zoo import read_index
 

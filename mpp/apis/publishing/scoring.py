@@ -8,7 +8,7 @@ from mmengine.config import Config
 from mpp.apis.configs import load_config, set_in_loaders
 from mpp.apis.probe import probe
 from mpp.apis.runs import test
-from mpp.engine.stored import check_registered
+from mpp.engine.weights.stored import check_registered
 from mpp.errors import UserError
 from mpp.registry import DATASETS, METRICS, TRANSFORMS
 

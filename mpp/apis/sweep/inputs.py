@@ -12,8 +12,8 @@ from mmengine.config import Config
 
 from mpp.datasets.cache import Fields, load_packed
 from mpp.datasets.folders.tree import RUNS
-from mpp.engine.checkpoints import digest_checkpoint
-from mpp.engine.config_keys import STAGES
+from mpp.engine.config.keys import STAGES
+from mpp.engine.weights.checkpoints import digest_checkpoint
 from mpp.io.digests import digest_file
 from mpp.io.results import is_result
 from mpp.io.sources import walk_folder

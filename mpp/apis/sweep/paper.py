@@ -11,7 +11,7 @@ from mmengine.config import Config
 from mpp.apis.configs import load_config
 from mpp.apis.sweep.plan import Sweep
 from mpp.apis.sweep.runs import Row
-from mpp.engine.checkpoints import read_checkpoint
+from mpp.engine.weights.checkpoints import read_checkpoint
 from mpp.errors import UserError, unknown
 from mpp.zoo.commands import experiment_command
 from mpp.zoo.entries import Entry, read_part

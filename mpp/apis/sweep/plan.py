@@ -22,9 +22,9 @@ from mpp.apis.configs import (
 from mpp.apis.sweep.inputs import Input, find_inputs
 from mpp.apis.sweep.runs import Row, Run
 from mpp.datasets.release import first_present
-from mpp.engine.checkpoints import read_checkpoint
-from mpp.engine.config_check import check_config
-from mpp.engine.inheritance import inherit, inherit_from_file
+from mpp.engine.config.check import check_config
+from mpp.engine.config.inheritance import inherit, inherit_from_file
+from mpp.engine.weights.checkpoints import read_checkpoint
 from mpp.errors import UserError
 from mpp.models.selfsup.base import MaskedPretrainer
 from mpp.registry import DATASETS, MODELS, look_up

@@ -7,7 +7,7 @@ from mpp.apis.sweep.execute import Executor
 from mpp.apis.sweep.paper import paper_figure
 from mpp.apis.sweep.plan import Setting, Sweep
 from mpp.apis.sweep.runs import Row, Run
-from mpp.engine.checkpoints import as_plain
+from mpp.engine.weights.checkpoints import as_plain
 from mpp.errors import UserError
 
 FORMAT_VERSION = 1

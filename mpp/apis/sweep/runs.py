@@ -11,8 +11,8 @@ from typing import Any
 from mmengine.config import Config
 
 from mpp.apis.sweep.inputs import Input
-from mpp.engine.checkpoints import as_plain
-from mpp.engine.config_keys import STAGES, flatten
+from mpp.engine.config.keys import STAGES, flatten
+from mpp.engine.weights.checkpoints import as_plain
 
 # These change where, how fast and how loudly a run trains, and not what it learns.
 _INCIDENTAL = (

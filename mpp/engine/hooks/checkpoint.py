@@ -7,7 +7,7 @@ from typing import Any
 from mmengine.dist import master_only
 from mmengine.hooks import Hook
 
-from mpp.engine.checkpoints import read_checkpoint
+from mpp.engine.weights.checkpoints import read_checkpoint
 from mpp.engine.work_dir import find_best, find_checkpoints, mark_latest
 from mpp.errors import UserError, unknown
 from mpp.registry import HOOKS

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from mmengine.hooks import Hook
 
+from mpp.engine.data.loaders import Request
 from mpp.engine.distributed import share_buffers
 from mpp.engine.features import measure_norms
-from mpp.engine.loaders import Request
 from mpp.errors import check_positive
 from mpp.registry import HOOKS
 from mpp.seeding import Stream, derive_seed

@@ -6,8 +6,8 @@ from typing import Any
 
 from torch import Tensor
 
-from mpp.engine.checkpoints import digest_checkpoint, load_weights, read_checkpoint
-from mpp.engine.compatibility import TRANSFERRING, check_compatible, tensor_faults
+from mpp.engine.weights.checkpoints import digest_checkpoint, load_weights, read_checkpoint
+from mpp.engine.weights.compatibility import TRANSFERRING, check_compatible, tensor_faults
 from mpp.errors import UserError
 
 Weights = Mapping[str, Tensor]

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 import mpp.models  # noqa: F401  (registers the components)
-from mpp.engine.classes import CLASS_KEYS
+from mpp.engine.weights.classes import CLASS_KEYS
 from mpp.errors import UserError, naming
 from mpp.io.units import UNITS
 from mpp.registry import MODELS, TRANSFORMS

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from mpp.datasets import modelnet, scannet, scanobjectnn, shapenetpart
-from mpp.engine.published.renaming import Rules, discarded, within
+from mpp.engine.weights.published.renaming import Rules, discarded, within
 
 
 class Layout(NamedTuple):

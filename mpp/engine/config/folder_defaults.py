@@ -10,10 +10,10 @@ from mmengine.config import Config
 
 from mpp.datasets.folders.tree import FileTree, check_outside
 from mpp.datasets.tilers import suit_columns
-from mpp.engine.checkpoints import read_checkpoint
-from mpp.engine.config_keys import STAGES, flatten
-from mpp.engine.inheritance import is_stated
-from mpp.engine.loaders import LoaderConfig
+from mpp.engine.config.inheritance import is_stated
+from mpp.engine.config.keys import STAGES, flatten
+from mpp.engine.data.loaders import LoaderConfig
+from mpp.engine.weights.checkpoints import read_checkpoint
 from mpp.engine.work_dir import find_resumed
 from mpp.errors import check_positive
 from mpp.registry import DATASETS, TRANSFORMS, call_checked

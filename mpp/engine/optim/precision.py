@@ -8,7 +8,7 @@ import torch
 from mmengine.optim import OptimWrapper
 from torch import Tensor, nn
 
-from mpp.engine.clipping import PercentileClipper
+from mpp.engine.optim.clipping import PercentileClipper
 from mpp.errors import unknown
 from mpp.registry import OPTIM_WRAPPERS, call_checked, check_options
 

@@ -8,10 +8,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from mpp.engine.compatibility import tensor_faults
-from mpp.engine.migration import migrate
-from mpp.engine.published import convert, published_tensors
-from mpp.engine.stored import check_form
+from mpp.engine.weights.compatibility import tensor_faults
+from mpp.engine.weights.migration import migrate
+from mpp.engine.weights.published import convert, published_tensors
+from mpp.engine.weights.stored import check_form
 from mpp.engine.work_dir import find_reported
 from mpp.errors import UserError, naming
 from mpp.io.atomic import atomic_write, write_bytes

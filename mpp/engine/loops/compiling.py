@@ -102,7 +102,7 @@ def _like_eager() -> Iterator[None]:
     from torch._functorch import config as functorch
     from torch._inductor import config as inductor
 
-    from mpp.engine.snapshots import KeepSnapshots
+    from mpp.engine.loops.snapshots import KeepSnapshots
 
     with (
         inductor.patch(

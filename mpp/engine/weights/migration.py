@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from mpp.engine.classes import CLASS_KEYS
-from mpp.engine.signatures import read_options
+from mpp.engine.config.signatures import read_options
+from mpp.engine.weights.classes import CLASS_KEYS
 from mpp.registry import MODELS, TRANSFORMS, is_ours
 from mpp.rules import rule_for
 
@@ -25,8 +25,8 @@ def migrate(meta: dict) -> None:
 
 def _respell(cfg: Any) -> None:
     if isinstance(cfg, dict):
-        options = (kind := _find_ours(cfg)) and read_options(kind)
-        for name in cfg.keys() & (options or ()):
+        options = ((kind := _find_ours(cfg)) and read_options(kind)) or {}
+        for name in cfg.keys() & options:
             cfg[name] = _as_meant(cfg[name], options[name])
         cfg = list(cfg.values())
     for part in cfg if isinstance(cfg, list) else ():

@@ -8,10 +8,10 @@ from mmengine.config import Config
 from torch import Tensor
 
 import mpp.models  # noqa: F401  (registers the components)
-from mpp.engine.compatibility import tensor_faults
-from mpp.engine.config_tree import CONFIG_ROOT
-from mpp.engine.published.layouts import LAYOUTS
-from mpp.engine.published.renaming import rename
+from mpp.engine.config.tree import CONFIG_ROOT
+from mpp.engine.weights.compatibility import tensor_faults
+from mpp.engine.weights.published.layouts import LAYOUTS
+from mpp.engine.weights.published.renaming import rename
 from mpp.registry import MODELS
 from mpp.zoo import read_index
 

@@ -10,7 +10,7 @@ import torch
 from mmengine.hooks import Hook
 from mmengine.utils import apply_to
 
-from mpp.engine.classes import CLASS_KEYS
+from mpp.engine.weights.classes import CLASS_KEYS
 from mpp.errors import blaming_config, naming, unknown
 from mpp.registry import is_ours
 

@@ -13,8 +13,8 @@ from torch.utils.data import DataLoader, Dataset, Sampler, default_collate
 from mpp.datasets.blocks import SceneBlocks
 from mpp.datasets.scenes import SceneDataset
 from mpp.datasets.tilers import Tiler
-from mpp.engine.resident import ResidentShapes, keep_on_device
-from mpp.engine.workers import Loader, heed_only_parent
+from mpp.engine.data.resident import ResidentShapes, keep_on_device
+from mpp.engine.data.workers import Loader, heed_only_parent
 from mpp.errors import UserError, blaming_config, check_positive
 from mpp.registry import DATASETS
 from mpp.seeding import Stream, derive_seed, seed_host

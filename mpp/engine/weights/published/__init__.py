@@ -8,8 +8,8 @@ from typing import Any
 
 from torch import Tensor
 
-from mpp.engine.published.converting import Conversion, describe, fit_to_model, rename_all
-from mpp.engine.published.layouts import LAYOUTS
+from mpp.engine.weights.published.converting import Conversion, describe, fit_to_model, rename_all
+from mpp.engine.weights.published.layouts import LAYOUTS
 from mpp.errors import UserError, unknown
 from mpp.zoo import is_address, read_index
 

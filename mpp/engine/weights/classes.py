@@ -19,6 +19,15 @@ def class_names(model: Any, metainfo: dict) -> list[str]:
     return metainfo[key]
 
 
+def check_splits(model: Any, metainfos: Sequence[dict]) -> None:
+    """Each data set of a run against the head, and against the first, which is trained on."""
+    for metainfo in metainfos if hasattr(model, "num_classes") else ():
+        check_head(model, metainfo)
+        trained, scored = (class_names(model, each) for each in (metainfos[0], metainfo))
+        check_same_classes(trained, scored, "the training set")
+        check_unseen(metainfos[0], metainfo, "the training set")
+
+
 def check_head(model: Any, metainfo: dict) -> None:
     count = len(class_names(model, metainfo))
     if count != model.num_classes:

@@ -8,9 +8,14 @@ from typing import Any
 import torch
 from mmengine.config import Config
 
-from mpp.engine.checkpoints import as_plain, read_checkpoint
-from mpp.engine.config_keys import leaves
-from mpp.engine.stored import build_stored, check_counts, check_inheritable, check_registered
+from mpp.engine.config.keys import leaves
+from mpp.engine.weights.checkpoints import as_plain, read_checkpoint
+from mpp.engine.weights.stored import (
+    build_stored,
+    check_counts,
+    check_inheritable,
+    check_registered,
+)
 from mpp.engine.work_dir import find_resumed, offering_earlier
 from mpp.errors import UserError
 from mpp.registry import MODELS, is_ours, look_up

@@ -12,10 +12,10 @@ from mmengine.utils import apply_to
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
-from mpp.engine.choosing import check_choosing
-from mpp.engine.compiling import CompiledStep, choose_options
 from mpp.engine.distributed import share_buffers
 from mpp.engine.interrupts import Interrupted, Interrupts
+from mpp.engine.loops.choosing import check_choosing
+from mpp.engine.loops.compiling import CompiledStep, choose_options
 from mpp.errors import UserError, check_positive
 from mpp.registry import LOOPS
 from mpp.seeding import Stream, derive_seed, seed_host

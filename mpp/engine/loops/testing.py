@@ -8,7 +8,7 @@ from mmengine.runner import TestLoop as BaseTestLoop
 from mmengine.utils import apply_to
 from torch import nn
 
-from mpp.engine.precision import autocast, resolve_precision
+from mpp.engine.optim.precision import autocast, resolve_precision
 from mpp.errors import UserError, check_positive
 from mpp.models.layers.precision import widen
 from mpp.registry import LOOPS, TRANSFORMS

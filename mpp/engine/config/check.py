@@ -15,12 +15,12 @@ from mmengine.runner import LogProcessor
 from torch.nn.utils import clip_grad_norm_, clip_grad_value_
 
 from mpp import registry
-from mpp.engine.clipping import PercentileClipper
-from mpp.engine.config_keys import STAGES, flatten
+from mpp.engine.config.keys import STAGES, flatten
+from mpp.engine.config.signatures import read_options
+from mpp.engine.data.loaders import LoaderConfig
 from mpp.engine.distributed import start_process_group
-from mpp.engine.loaders import LoaderConfig
-from mpp.engine.optimizers import find_optimizer
-from mpp.engine.signatures import read_options
+from mpp.engine.optim.clipping import PercentileClipper
+from mpp.engine.optim.optimizers import find_optimizer
 from mpp.errors import UserError, naming, nearest, unknown
 from mpp.rules import rule_for
 

@@ -1,0 +1,1 @@
+"""Optimisers, schedules, precision and clipping."""
