@@ -6,7 +6,7 @@ from mmengine.hooks import Hook
 from torch._dynamo.utils import counters
 
 from mpp.errors import UserError
-from mpp.ops import kernels
+from mpp.ops import farthest_point_sample, kernels
 from tests.support import finish, latest, score, start, train
 from tests.support_faults import signalling
 from tests.support_steps import MODELS, build, outcome, stayed_compiled
@@ -104,3 +104,11 @@ def test_a_signal_stops_a_run_over_nccl_and_it_goes_on(config, tmp_path):
     assert ("Stopped after iteration 6" in log, "Traceback" in log) == (True, False), log
     finish(start(*command))
     assert latest(tmp_path)["meta"]["iter"] == 12
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
+def test_a_search_runs_on_the_gpu_of_its_input():
+    points = torch.rand(2, 100, 3)
+    chosen = farthest_point_sample(points.to("cuda:1"), 10)
+    assert chosen.device == torch.device("cuda:1") and "cuda" in kernels._FAST
+    assert torch.equal(chosen.cpu(), farthest_point_sample(points, 10))

@@ -89,10 +89,17 @@ def test_each_sample_is_scored_once(config, three_ranks, tmp_path):
     weights = three_ranks / "epoch_3.pth"
     alone = score(config, weights, tmp_path / "alone")
     assert {name: scalars(three_ranks)[-1][name] for name in alone} == pytest.approx(alone)
+    assert any("Validating on 7 samples" in log.read_text() for log in three_ranks.glob("*/*.log"))
     two = ["--cfg-options", "test_dataloader.dataset.size=2"]  # one rank is left with nothing
     command = ["bash", "tools/dist_test.sh", config, weights, 3, "--work-dir", tmp_path, "--json"]
     printed = json.loads(finish(start(*command, *two)))
     assert printed == pytest.approx(score(config, weights, tmp_path / "two", *two))
+
+
+@pytest.mark.parametrize("flag", ["--local-rank=0", "--local_rank=0"])
+def test_both_spellings_that_launchers_pass_are_taken(config, tmp_path, flag):
+    train(config, tmp_path, flag, "--stop-after", 1)
+    assert latest(tmp_path)["meta"]["iter"] == 1
 
 
 def test_two_nodes(config, tmp_path):
