@@ -1,5 +1,6 @@
 """Kills, signals and full disks lose no run, and no run harms another's files."""
 
+import gc
 import json
 import logging
 import multiprocessing
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from matplotlib.figure import Figure
 
 from mpp.engine import interrupts
 from mpp.engine.work_dir import find_reported
@@ -251,3 +253,15 @@ def test_a_killed_worker_is_named(config, tmp_path, monkeypatch):
     with pytest.raises(SystemExit, match=r"DataLoader worker .* num_workers"):
         train(config, tmp_path, options=[*QUICK, "train_dataloader.num_workers=1"])
     assert latest(tmp_path)["meta"]["epoch"] == 1
+
+
+def test_a_run_holds_no_more_tensors_or_figures_as_it_goes(config, tmp_path, monkeypatch):
+    held = []
+
+    def count(*_):
+        kinds = [type(each) for each in gc.get_objects()]
+        held.append((kinds.count(torch.Tensor), kinds.count(Figure)))
+
+    monkeypatch.setattr(RecordHook, "before_train_epoch", count)
+    train(config, tmp_path, options=["train_cfg.max_epochs=4"])
+    assert held[1] == held[2] == held[3]
