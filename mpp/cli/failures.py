@@ -7,12 +7,12 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from mpp.errors import UserError
-from mpp.io.printing import printable
+from mpp.io.printing import printable_lines
 
 
 def describe(error: Exception) -> str:
     """What a terminal shows. A file's name in it stays text."""
-    return "mpp: error: " + "\n".join(map(printable, str(error).split("\n")))
+    return f"mpp: error: {printable_lines(str(error))}"
 
 
 class Failures:

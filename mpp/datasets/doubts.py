@@ -3,6 +3,8 @@
 No shape proves either, as a room in feet is a hall in metres. So what is stated is believed.
 """
 
+from functools import partial
+
 import numpy as np
 
 from mpp.datasets.tilers.grid import Grid
@@ -23,10 +25,10 @@ def find_doubt(cloud: Cloud, up: str, units: str | None, up_is_stated: bool) -> 
     if len(points) < _FEWEST or not sides.min() > sides.max() / 1000:
         return ""
     axis, shortest = "xyz".index(up), int(sides.argmin())
-    plan = _Plan(points, sides, axis)
+    plan = partial(_Plan, points, sides)  # most scenes are cleared by their sides alone
     # A corridor or a corner of a room is narrower than it is high, and may look furnished sideways.
     may_lie = not up_is_stated and sides[axis] > _USUAL and sides[shortest] > _LOWEST
-    if may_lie and _Plan(points, sides, shortest).furnished() > max(plan.furnished(), 0.1):
+    if may_lie and plan(shortest).furnished() > max(plan(axis).furnished(), 0.1):
         likely = "xyz"[shortest]
         return (
             f"It seems to lie on its side: things stand as if {likely} were up, not {up}. "
@@ -34,7 +36,7 @@ def find_doubt(cloud: Cloud, up: str, units: str | None, up_is_stated: bool) -> 
         )
     height = sides[axis] * UNITS["ft"]
     could_be_room = _LOWEST < height < _HIGHEST and sides.max() < _LONGEST * sides[axis]
-    if not (units or cloud.unit) and could_be_room and plan.is_room():
+    if not (units or cloud.unit) and could_be_room and plan(axis).is_room():
         return (
             f"It states no unit, and is either a hall {sides[axis]:.1f} m high or a room in feet, "
             f"{height:.1f} m high. Pass --units m or --units ft."

@@ -51,9 +51,12 @@ def find_resumed(cfg: Config) -> str | Path | None:
     resume, work_dir = cfg.get("resume"), Path(cfg.work_dir)
     if resume is True:
         resume = cfg.get("load_from") or "auto"
+    if resume == "auto":
+        return find_latest(work_dir)
     restarted = cfg.get("train_cfg") and (mark := _launch_mark(work_dir)) and mark.exists()
-    latest = find_latest(work_dir) if restarted or resume == "auto" else None
-    return latest if latest or resume == "auto" else resume or None
+    if restarted and (latest := find_latest(work_dir)):
+        return latest
+    return resume or None
 
 
 @contextmanager

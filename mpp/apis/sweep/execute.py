@@ -13,7 +13,7 @@ from mmengine.config import Config
 from mpp.apis.sweep.runs import Row, Run
 from mpp.apis.sweep.worker import attempt, rehearse, train_and_test
 from mpp.io.atomic import write_text
-from mpp.io.printing import printable
+from mpp.io.printing import printable_lines
 
 
 class Executor:
@@ -59,10 +59,11 @@ class Executor:
             ]:
                 self._fail(run, f"{changed[0]} has changed since the sweep began.")
                 continue
-            say(f"Run {place} of {len(waiting)}: {self.folder(run)}")
-            if not self.folder(run).exists() and any(self.work_dir.glob(f"runs/*-{run.key}*")):
+            folder = self.folder(run)
+            say(f"Run {place} of {len(waiting)}: {folder}")
+            if not folder.exists() and any(self.work_dir.glob(f"runs/*-{run.key}*")):
                 say("Its data has changed since it last ran, so it starts afresh.")
-            cfg = _placed(run, self.folder(run))
+            cfg = _placed(run, folder)
             if run.parent:
                 cfg.init_from = str(self.weights(run.parent))
             job = partial(train_and_test, result_file=self._result_file(run))
@@ -106,4 +107,4 @@ def _placed(run: Run, folder: Path) -> Config:
 
 
 def say(text: str) -> None:
-    print("mpp sweep:", "\n".join(map(printable, text.split("\n"))), file=sys.stderr, flush=True)
+    print("mpp sweep:", printable_lines(text), file=sys.stderr, flush=True)

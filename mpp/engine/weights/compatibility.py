@@ -11,6 +11,7 @@ from addict import Dict
 from mmengine.logging import MMLogger
 from torch import Tensor
 
+from mpp.engine.weights.migration import IGNORED
 from mpp.errors import UserError
 from mpp.registry import MODELS
 
@@ -50,11 +51,11 @@ RESUMING = Rules(
     ),
     noted=("*",),
     remedy="Repeat that run's options, or start a new run from its weights with load_from=FILE.",
-    # Where the run lies and how it began have rules of their own, and the model sets the last two.
+    # Where the run lies and how it began have rules of their own.
     exempt=(
         *("cfg.work_dir", "cfg.load_from", "cfg.init_from", "init_digest"),
         *("cfg.inherited_backbone", "cfg.randomness.seed", "seed", "fingerprints"),
-        *("cfg.model.decoder.width", "cfg.model.head.num_categories"),
+        *(f"cfg.model.{part}.{option}" for part, option in IGNORED.items()),
     ),
 )
 

@@ -7,7 +7,7 @@ from mpp.engine.weights.classes import CLASS_KEYS
 from mpp.registry import MODELS, TRANSFORMS, is_ours
 from mpp.rules import rule_for
 
-_IGNORED = {"decoder": "width", "head": "num_categories"}  # the model sets these itself
+IGNORED = {"decoder": "width", "head": "num_categories"}  # the model sets these itself
 
 
 def migrate(meta: dict) -> None:
@@ -15,7 +15,7 @@ def migrate(meta: dict) -> None:
     model = meta["cfg"]["model"]
     _respell(model)
     if _find_ours(model):
-        for part, option in _IGNORED.items():
+        for part, option in IGNORED.items():
             if isinstance(model.get(part), dict):
                 model[part].pop(option, None)
     for key in CLASS_KEYS:
